@@ -1,0 +1,23 @@
+# Options, and the compiler settings of every target.
+option(GPUPROF_TESTS "Build the programs that tests and benchmarks run" OFF)
+option(GPUPROF_WERROR "Treat warnings as errors" OFF)
+option(GPUPROF_REQUIRE_BACKENDS "Fail if the headers for a back end are missing" OFF)
+set(GPUPROF_SANITIZE "" CACHE STRING "A value for -fsanitize=")
+set(GPUPROF_SYSROOT "" CACHE PATH "Build the code for the profiled process against this C library")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 "$<$<BOOL:${GPUPROF_WERROR}>:-Werror>")
+if(GPUPROF_SANITIZE)
+  add_compile_options(-fsanitize=${GPUPROF_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${GPUPROF_SANITIZE})
+endif()
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter) # generates API tables from vendors' headers

@@ -1,0 +1,150 @@
+/* The interface between the agent (libgpuprof.so) and a back end.
+ *
+ * A back end is a module that a vendor's runtime loads through its own hook. It turns what the
+ * runtime does into the calls below. All of them may be called from any thread, keep errno, never
+ * fail visibly (what cannot be stored is counted as lost), and do nothing when the process is not
+ * being recorded. Ids stay valid in a forked child. */
+#ifndef GP_AGENT_BACKEND_H
+#define GP_AGENT_BACKEND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "format/definitions.h"
+#include "format/records.h"
+
+#define GP_EXPORT __attribute__((visibility("default")))
+
+/* ---- Starting and ending ---- */
+
+struct gp_options {
+    bool all_calls; /* also the functions that have no gp_function_flag */
+    bool arguments;
+};
+
+/* NULL unless `source` ("markers", "opencl", "cuda") is to be recorded in this process. */
+GP_EXPORT const struct gp_options *gp_source_options(const char *source);
+
+/* Notes that the source is attached; `runtime` says to what, for people. */
+GP_EXPORT void gp_source_started(const char *source, const char *runtime);
+
+/* Stores a message for the user, once. It should name the cause and the remedy. */
+GP_EXPORT void gp_notice(enum gp_severity severity, const char *source, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+GP_EXPORT void gp_count_loss(enum gp_loss_cause cause, uint64_t events);
+
+/* Has `flush` called before _exit and exec, which run no atexit handlers, in this process only
+ * (not in its forks). That may be inside a signal handler: it must not lock, allocate or call the
+ * runtime, and its waits need a bound. The process goes on if the exec fails. */
+GP_EXPORT void gp_before_image_ends(void (*flush)(void));
+
+/* ---- Time ---- */
+
+GP_EXPORT uint64_t gp_ticks(void); /* the clock of host events and of foreign chunks */
+
+/* ---- Definitions ---- */
+
+/* The id of a kernel, command or domain name. Known text costs a hash and no lock. 0 on failure. */
+GP_EXPORT uint32_t gp_name_id(const char *text);
+
+/* `identity` is equal, on one host, exactly for the same physical device. */
+GP_EXPORT void gp_define_device(enum gp_api api, uint32_t number, const char *name,
+                                const char *identity);
+
+struct gp_parameter {
+    const char *name;
+    struct gp_parameter_layout layout;
+};
+
+/* Describes a member of a struct of arguments from its type. Any other struct of 12 bytes than
+ * three u32 needs an entry written out. */
+#define GP_PARAMETER(arguments, member)                                                \
+    {                                                                                  \
+#member,                                                                       \
+        {                                                                              \
+            offsetof(arguments, member), sizeof(__typeof__(((arguments *)0)->member)), \
+                GP_VALUE_TYPE(((arguments *)0)->member)                                \
+        }                                                                              \
+    }
+#define GP_VALUE_TYPE(value)                                                         \
+    _Generic((value), signed char                                                    \
+             : GP_VALUE_SIGNED, short                                                \
+             : GP_VALUE_SIGNED, int                                                  \
+             : GP_VALUE_SIGNED, long                                                 \
+             : GP_VALUE_SIGNED, long long                                            \
+             : GP_VALUE_SIGNED, float                                                \
+             : GP_VALUE_FLOAT, double                                                \
+             : GP_VALUE_FLOAT, default                                               \
+             : __builtin_classify_type(value) == __builtin_classify_type((void *)0)  \
+                   ? GP_VALUE_POINTER                                                \
+               : __builtin_classify_type(value) < __builtin_classify_type((void *)0) \
+                   ? GP_VALUE_UNSIGNED                                               \
+               : sizeof(__typeof__(value)) == 12 ? GP_VALUE_DIM3                     \
+                                                 : GP_VALUE_BYTES)
+
+/* One function of a vendor's API. It is defined in the recording when it is first called. */
+struct gp_function {
+    const char *name;
+    uint8_t api;
+    uint8_t flags; /* enum gp_function_flag */
+    uint16_t parameter_count;
+    uint16_t arguments_size;
+    const struct gp_parameter *parameters;
+    _Atomic uint32_t id; /* the agent's; start it at 0 */
+};
+
+/* ---- Host events: stamped with the time of the call, in the calling thread ---- */
+
+/* `text` is copied and may be NULL. `domain` is an enum gp_domain or a name id. */
+GP_EXPORT void gp_range_push(uint32_t domain, const char *text);
+GP_EXPORT void gp_range_pop(uint32_t domain);
+GP_EXPORT void gp_range_start(uint32_t domain, const char *text, uint64_t range_id);
+GP_EXPORT void gp_range_stop(uint64_t range_id);
+GP_EXPORT void gp_mark(uint32_t domain, const char *text);
+GP_EXPORT void gp_name_thread(uint32_t tid, const char *name);
+
+/* A launch or range id, unique in the process and at least GP_FIRST_AGENT_ID. */
+GP_EXPORT uint64_t gp_new_id(void);
+
+/* `launch` ties the call to its device work, or is 0. `arguments` points to arguments_size bytes,
+ * or is NULL to leave them out. Calls nest; each needs one of the two returns. */
+GP_EXPORT void gp_call_enter(struct gp_function *function, uint64_t launch, const void *arguments);
+GP_EXPORT void gp_call_return(int32_t result);
+GP_EXPORT void gp_call_return_void(void);
+
+/* ---- Device work ---- */
+
+/* Announces work, inside its call and before the runtime can start it, so that it is known even
+ * if it never ends. One announcement per launch id; one of the next three calls settles it. */
+GP_EXPORT void gp_work_launched(const struct gp_work *work, uint64_t launch);
+/* The launch was refused. In the announcing thread only. */
+GP_EXPORT void gp_work_cancelled(uint64_t launch);
+/* From any thread. Times are CLOCK_BOOTTIME ns. */
+GP_EXPORT void gp_work_done(const struct gp_work *work, uint64_t launch, uint64_t begin_ns,
+                            uint64_t end_ns);
+/* From any thread: it ended with an error, or without times. */
+GP_EXPORT void gp_work_failed(const struct gp_work *work, uint64_t launch);
+
+/* ---- Foreign chunks: spool space that a vendor's library fills in place ---- */
+
+GP_EXPORT uint32_t gp_define_layout(const struct gp_foreign_layout *layout);
+/* Says that `address` stands for `text` in foreign records. */
+GP_EXPORT void gp_define_alias(uint64_t address, const char *text);
+/* Zeroed space and its size; NULL, and why, if there is none. */
+GP_EXPORT void *gp_foreign_open(uint32_t layout, size_t *size, enum gp_loss_cause *why_not);
+/* Define every alias that its records use first. */
+GP_EXPORT void gp_foreign_seal(void *space, size_t used);
+
+/* ---- A map for the hot path: reads take no lock. Start it zeroed; it is never freed. ---- */
+
+struct gp_map {
+    struct gp_map_table *_Atomic table;
+};
+
+/* Keys are not 0. A missing key reads as 0. gp_map_put replaces; false means out of memory. */
+GP_EXPORT uint64_t gp_map_get(const struct gp_map *map, uint64_t key);
+GP_EXPORT bool gp_map_put(struct gp_map *map, uint64_t key, uint64_t value);
+
+#endif

@@ -1,0 +1,3 @@
+add_subdirectory(markers)
+add_subdirectory(opencl)
+add_subdirectory(cuda)

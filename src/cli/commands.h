@@ -1,0 +1,17 @@
+/* The subcommands. Each gets its own name as argv[0] and returns the exit status. */
+#ifndef GP_CLI_COMMANDS_H
+#define GP_CLI_COMMANDS_H
+
+#define GP_COMMANDS(X)                                             \
+    X(record, "run a program and record what it does")             \
+    X(report, "show where the time went")                          \
+    X(export, "write a timeline or tables for other tools")        \
+    X(check, "say whether a recording is whole")                   \
+    X(doctor, "list devices and runtimes, and what will not work") \
+    X(env, "print shell lines that put the ROCm-compatible tree first")
+
+#define X(name, summary) int gp_command_##name(int argc, char **argv);
+GP_COMMANDS(X)
+#undef X
+
+#endif

@@ -1,0 +1,144 @@
+/* Definitions: what event records refer to. Their number is bounded by the program's code. */
+#ifndef GP_FORMAT_DEFINITIONS_H
+#define GP_FORMAT_DEFINITIONS_H
+
+#include <stdint.h>
+
+/* The comment gives the key, then the body. Strings end with NUL. */
+enum gp_definition_type {
+    GP_DEFINE_NAME = 1, /* name id; the text */
+    GP_DEFINE_ALIAS,    /* an address that stands for a name in foreign chunks; its u32 name id */
+    GP_DEFINE_FUNCTION, /* function id; gp_function_definition, name, parameter names */
+    GP_DEFINE_DEVICE,   /* api << 32 | number; name, identity */
+    GP_DEFINE_LAYOUT,   /* layout id; struct gp_foreign_layout */
+    GP_DEFINE_NOTICE,   /* enum gp_severity; source, message */
+    GP_DEFINE_SOURCE    /* 0; name of a source that started, description of its runtime */
+};
+
+struct gp_definition {
+    uint32_t type;
+    uint32_t size; /* of the body, which is padded to 8 bytes */
+    uint64_t key;
+};
+
+#define GP_MAX_NAME 1000000 /* longer kernel names are cut here */
+
+enum gp_severity {
+    GP_NOTE,   /* worth knowing; nothing is missing */
+    GP_MISSING /* something that the program did is not in the recording */
+};
+
+enum gp_function_flag {
+    GP_FUNCTION_LAUNCHES = 1,      /* may queue device work */
+    GP_FUNCTION_LAUNCHES_MANY = 2, /* a graph or a batch: any amount of it */
+    GP_FUNCTION_WAITS = 4,
+    GP_FUNCTION_ALLOCATES = 8, /* or frees */
+    GP_FUNCTION_BUILDS = 16    /* compiles or loads device code */
+};
+
+enum gp_value_type {
+    GP_VALUE_BYTES,
+    GP_VALUE_UNSIGNED,
+    GP_VALUE_SIGNED,
+    GP_VALUE_POINTER,
+    GP_VALUE_FLOAT,
+    GP_VALUE_DIM3,  /* three u32 */
+    GP_VALUE_HANDLE /* a struct that holds one u64 */
+};
+
+/* Where a parameter lies in the argument bytes of a call. */
+struct gp_parameter_layout {
+    uint16_t offset;
+    uint16_t size;
+    uint16_t type;
+};
+
+struct gp_function_definition {
+    uint8_t api;
+    uint8_t flags;
+    uint16_t parameter_count;
+    struct gp_parameter_layout parameters[];
+};
+
+/* What a vendor's record may hold. */
+enum gp_foreign_field {
+    GP_FOREIGN_BEGIN,
+    GP_FOREIGN_END,
+    GP_FOREIGN_LAUNCH,
+    GP_FOREIGN_DEVICE,
+    GP_FOREIGN_STREAM,
+    GP_FOREIGN_NAME, /* an address, see GP_DEFINE_ALIAS */
+    GP_FOREIGN_BYTES,
+    GP_FOREIGN_COPY_KIND, /* an index into copy_kinds */
+    GP_FOREIGN_SOURCE_MEMORY,
+    GP_FOREIGN_TARGET_MEMORY,
+    GP_FOREIGN_GROUPS_X, /* the grid, in blocks */
+    GP_FOREIGN_GROUPS_Y,
+    GP_FOREIGN_GROUPS_Z,
+    GP_FOREIGN_BLOCK_X,
+    GP_FOREIGN_BLOCK_Y,
+    GP_FOREIGN_BLOCK_Z,
+    GP_FOREIGN_STATIC_SHARED,
+    GP_FOREIGN_DYNAMIC_SHARED,
+    GP_FOREIGN_SCRATCH,
+    GP_FOREIGN_REGISTERS,
+    GP_FOREIGN_GRAPH,
+    GP_FOREIGN_GRAPH_NODE,
+    GP_FOREIGN_FIELD_LIMIT = 32
+};
+
+struct gp_foreign_kind {
+    uint32_t tag;
+    uint16_t size;
+    uint8_t work_class;
+    uint8_t copy_kind; /* for records without GP_FOREIGN_COPY_KIND */
+    struct {
+        uint16_t offset;
+        uint16_t size; /* 1, 2, 4 or 8; 0 if the record lacks the field */
+    } fields[GP_FOREIGN_FIELD_LIMIT];
+};
+
+#define GP_FOREIGN_KIND_LIMIT 8
+#define GP_FOREIGN_COPY_KIND_LIMIT 16
+
+/* How to read a chunk that a vendor's library fills: records that each begin with a u32 tag. */
+struct gp_foreign_layout {
+    uint32_t api;
+    uint32_t incomplete_bits; /* set in a tag while the record awaits its times */
+    uint32_t pageable_memory; /* the value of a *_MEMORY field that means so */
+    uint32_t kind_count;
+    uint8_t copy_kinds[GP_FOREIGN_COPY_KIND_LIMIT];
+    struct gp_foreign_kind kinds[GP_FOREIGN_KIND_LIMIT];
+};
+
+static inline const struct gp_foreign_kind *gp_foreign_kind(const struct gp_foreign_layout *layout,
+                                                            uint32_t tag)
+{
+    for (uint32_t i = 0; i < layout->kind_count; i++)
+        if (layout->kinds[i].tag == (tag & ~layout->incomplete_bits))
+            return &layout->kinds[i];
+    return 0;
+}
+
+/* X(cause, name in the losses table, what happened and what to do) */
+#define GP_LOSS_CAUSES(X)                                                                          \
+    X(DISK_FULL, "disk_full",                                                                      \
+      "the disk, a quota or the file size limit was full; free some space")                        \
+    X(SPOOL_FULL, "spool_full",                                                                    \
+      "the spool reached its cap while nothing drained it fast enough; raise --spool-limit")       \
+    X(SPOOL_ERROR, "spool_error",                                                                  \
+      "the process could not open or map its spool; was it out of descriptors or memory, or did "  \
+      "it change user or root?")                                                                   \
+    X(REENTERED, "reentered", "a signal handler made them while its thread was recording another") \
+    X(VENDOR, "vendor_dropped", "the vendor's library dropped them")                               \
+    X(NO_MEMORY, "no_memory", "the process had no memory left to track them")
+
+enum gp_loss_cause {
+#define X(cause, name, text) GP_LOSS_##cause,
+    GP_LOSS_CAUSES(X)
+#undef X
+    GP_LOSS_CAUSE_COUNT,
+    GP_LOSS_CAUSE_LIMIT = 16
+};
+
+#endif

@@ -1,0 +1,166 @@
+/* Event records: what a writer puts into a chunk. docs/format.md describes them.
+ * Every number here is part of the file format: add at the end, never renumber. */
+#ifndef GP_FORMAT_RECORDS_H
+#define GP_FORMAT_RECORDS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define GP_FORMAT_VERSION 1
+
+/* A record is a head, a time, the 64-bit fields of its kind, and a blob padded to 8 bytes.
+ * X(kind, fields): the comment gives `subject`; the fields; the blob. */
+#define GP_RECORD_KINDS(X)                                              \
+    X(THREAD, 0)      /* tid; -; thread name */                         \
+    X(THREAD_END, 0)  /* -; -; - */                                     \
+    X(THREAD_NAME, 0) /* tid; -; the name that the program gave it */   \
+    X(PUSH, 0)        /* domain; -; text */                             \
+    X(POP, 0)         /* domain; -; - */                                \
+    X(MARK, 0)        /* domain; -; text */                             \
+    X(START, 1)       /* domain; range id; text */                      \
+    X(STOP, 1)        /* -; range id; - */                              \
+    X(CALL, 1)        /* function; launch id or 0; argument bytes */    \
+    X(RETURN, 0)      /* result; -; - */                                \
+    X(WORK, 2)        /* -; launch id or 0, duration; struct gp_work */ \
+    X(OPEN_SPANS, 0)  /* how many spans are open, carried or not; -; - */
+
+enum gp_record_kind {
+    GP_RECORD_NONE,
+#define X(kind, fields) GP_RECORD_##kind,
+    GP_RECORD_KINDS(X)
+#undef X
+    GP_RECORD_KIND_COUNT
+};
+
+enum gp_record_flag {
+    GP_FLAG_CARRIED = 1,   /* THREAD, PUSH, CALL: repeats what an earlier chunk began */
+    GP_FLAG_NO_RESULT = 2, /* RETURN: the function has no status */
+    GP_FLAG_UNTIMED = 4,   /* WORK: launched, but its times are not known */
+    GP_FLAG_FAILED = 8,    /* WORK: the runtime ended it with an error, or would not time it */
+    GP_FLAG_CANCELLED = 16 /* WORK: the launch was refused; withdraws its announcement */
+};
+
+struct gp_record_head {
+    uint8_t kind;
+    uint8_t flags;
+    uint16_t blob_size;
+    uint32_t subject;
+};
+
+struct gp_record {
+    struct gp_record_head head;
+    uint64_t time;
+    uint64_t fields[];
+};
+
+#define GP_MAX_FIELDS 2
+#define GP_MAX_BLOB 16384 /* longer marker text is cut here */
+
+static inline unsigned gp_record_field_count(unsigned kind)
+{
+    static const uint8_t counts[GP_RECORD_KIND_COUNT] = {0,
+#define X(kind, fields) fields,
+                                                         GP_RECORD_KINDS(X)
+#undef X
+    };
+    return counts[kind];
+}
+
+static inline size_t gp_align8(size_t size)
+{
+    return (size + 7) & ~(size_t)7;
+}
+
+static inline size_t gp_record_size(unsigned kind, size_t blob_size)
+{
+    return sizeof(struct gp_record) + sizeof(uint64_t) * gp_record_field_count(kind) +
+           gp_align8(blob_size);
+}
+
+/* Each domain has its own stack of ranges in each thread. Higher numbers are name ids. */
+enum gp_domain {
+    GP_DOMAIN_ROCTX,
+    GP_DOMAIN_NVTX,
+    GP_FIRST_NAME_ID = 16
+};
+
+/* Launch ids below this are a vendor library's own; the agent hands out the rest. */
+#define GP_FIRST_AGENT_ID (UINT64_C(1) << 32)
+
+#define GP_APIS(X) X(CUDA, "cuda") X(OPENCL, "opencl") X(HIP, "hip") X(HSA, "hsa")
+
+enum gp_api {
+    GP_API_NONE,
+#define X(api, name) GP_API_##api,
+    GP_APIS(X)
+#undef X
+    GP_API_COUNT
+};
+
+static inline const char *gp_api_name(unsigned api)
+{
+#define X(api, name) name,
+    static const char *const names[] = {"", GP_APIS(X)};
+#undef X
+    return api < GP_API_COUNT ? names[api] : "";
+}
+
+enum gp_work_class {
+    GP_WORK_KERNEL = 1,
+    GP_WORK_COPY,    /* copies and fills */
+    GP_WORK_COMMAND, /* anything else that occupies the device: map, migrate, ... */
+    GP_WORK_WAIT     /* markers and barriers: timed, but the device is not busy with them */
+};
+
+#define GP_COPY_KINDS(X)                    \
+    X(HOST_TO_DEVICE, "host_to_device")     \
+    X(DEVICE_TO_HOST, "device_to_host")     \
+    X(DEVICE_TO_DEVICE, "device_to_device") \
+    X(HOST_TO_HOST, "host_to_host")         \
+    X(FILL, "fill")
+
+enum gp_copy_kind {
+    GP_COPY_UNKNOWN,
+#define X(kind, name) GP_COPY_##kind,
+    GP_COPY_KINDS(X)
+#undef X
+    GP_COPY_KIND_COUNT
+};
+
+static inline const char *gp_copy_kind_name(unsigned kind)
+{
+#define X(kind, name) name,
+    static const char *const names[] = {"", GP_COPY_KINDS(X)};
+#undef X
+    return kind < GP_COPY_KIND_COUNT ? names[kind] : "";
+}
+
+enum gp_work_flag {
+    GP_WORK_HAS_RESOURCES = 1, /* shared_bytes, scratch_bytes and registers were measured */
+    GP_WORK_HAS_BYTES = 2,
+    GP_WORK_PAGEABLE = 4 /* one side of the copy is pageable host memory */
+};
+
+/* All about a piece of device work that tends to repeat. Later versions may add to its end. */
+struct gp_work {
+    uint8_t work_class;
+    uint8_t api;
+    uint8_t copy_kind;
+    uint8_t flags;
+    uint32_t name;   /* name id of the kernel's symbol or of the command; 0 if none */
+    uint32_t device; /* the program's own number */
+    uint32_t stream;
+    uint64_t bytes;
+    uint64_t grid[3];  /* in work-items; 0 if unknown */
+    uint32_t block[3]; /* 0 if the runtime chose */
+    uint32_t shared_bytes;
+    uint32_t scratch_bytes; /* per work-item */
+    uint32_t registers;
+    uint32_t graph; /* 0 outside graphs */
+    uint32_t graph_node;
+};
+
+_Static_assert(sizeof(struct gp_record) == 16, "part of the file format");
+_Static_assert(sizeof(struct gp_work) == 80, "part of the file format");
+
+#endif

@@ -1,0 +1,220 @@
+/* Streams a recording as rows: clocks converted, launches joined to device work, names resolved.
+ *
+ * Times are CLOCK_BOOTTIME ns of the process's host. Processes, threads, devices and names with an
+ * id live until gp_reader_close; a row, and text without an id, only during its callback. Text is
+ * any bytes but NUL, ends with NUL, and is never a null pointer. */
+#ifndef GP_READER_READER_H
+#define GP_READER_READER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "format/definitions.h"
+#include "format/records.h"
+
+/* Equal text has one id in the whole recording. Ids are dense, so they can index arrays. Marker
+ * text gets one only for the first GP_MARKER_NAME_LIMIT names, within GP_MARKER_TEXT_LIMIT bytes;
+ * later names keep their text, with id 0. The empty name has id 0 too. */
+struct gp_name {
+    const char *text;
+    uint32_t size;
+    uint32_t id;
+};
+
+#define GP_MARKER_NAME_LIMIT 20000
+#define GP_MARKER_TEXT_LIMIT (8 << 20)
+
+enum gp_ending {
+    GP_ENDING_EXIT,    /* `status` is its exit status, or -1 if unknown */
+    GP_ENDING_EXEC,    /* it replaced itself with another program */
+    GP_ENDING_SIGNAL,  /* `status` is the signal */
+    GP_ENDING_KILLED,  /* it vanished without exiting, by a signal that nobody recorded */
+    GP_ENDING_RUNNING, /* it is still running */
+    GP_ENDING_UNKNOWN  /* that part of the recording is missing */
+};
+
+/* One process image: a pid that execs is several. The program that `record` started is always
+ * listed, even if it made no events. */
+struct gp_process {
+    uint32_t index; /* dense, from 0 */
+    const char *host;
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t exec_count;
+    int32_t rank; /* -1 outside a parallel job */
+    const char *command;
+    uint64_t begin_ns; /* its start, or the exec before it */
+    uint64_t end_ns;   /* its end, or last sign of life; final once gp_reader_read returns */
+    enum gp_ending ending;
+    int32_t status;
+    int64_t align_ns; /* add to its times to put all hosts on one axis; 0 on the first host */
+};
+
+struct gp_thread {
+    uint32_t index; /* dense, from 0; a tid that is used again gets another */
+    const struct gp_process *process;
+    uint32_t tid;
+    const char *name; /* may change until gp_reader_read returns */
+};
+
+/* A device as one process sees it. */
+struct gp_device {
+    uint32_t index; /* dense, from 0 */
+    const struct gp_process *process;
+    enum gp_api api;
+    uint32_t number;
+    const char *name;
+    const char *identity;
+    uint32_t physical; /* dense, from 0; shared by all views of one piece of hardware */
+};
+
+struct gp_stream {
+    uint32_t index; /* dense, from 0 */
+    const struct gp_device *device;
+    uint32_t number;
+};
+
+/* Calls and ranges arrive when they end, so children come before their parents. A thread never has
+ * two begins or ends in the same nanosecond. An unfinished span is clipped to the last sign of
+ * life of its thread or process, so end_ns > begin_ns for all but marks. */
+struct gp_span {
+    const struct gp_thread *thread; /* where it began */
+    uint64_t begin_ns;
+    uint64_t end_ns;
+    /* The spans of a thread with `nests` set nest properly among themselves. It is clear for a
+     * start/stop range, and for a span that ended while one begun inside it was still open. */
+    bool nests;
+    uint32_t nesting; /* calls and pushed ranges open in its thread when it began */
+    bool unfinished;
+};
+
+struct gp_call_row {
+    struct gp_span span;
+    enum gp_api api;
+    struct gp_name name;
+    unsigned function_flags; /* enum gp_function_flag */
+    uint64_t correlation;    /* from 1, unique in the recording */
+    bool launches;           /* device work may refer to it */
+    bool has_result;
+    int32_t result;
+    const char *arguments; /* "name=value, ...", or ""; only if the visitor wants_arguments */
+};
+
+struct gp_range_row {
+    struct gp_span span;
+    struct gp_name name;
+    struct gp_name domain; /* of NVTX; empty for the default one */
+    uint32_t depth;        /* pushed ranges open in its thread when it began */
+    bool is_mark;
+};
+
+/* The ranges that were open at a launch, as a node of a tree: the innermost, then its parents.
+ * Node 0 is the root and stands for no range. A parent's number is below its children's. */
+struct gp_range_path {
+    uint32_t parent;
+    struct gp_name name; /* id 0 stands for all names that have none */
+};
+
+struct gp_launch {
+    uint64_t correlation; /* of the call; 0, like all the rest, if that is not in the recording */
+    const struct gp_thread *thread;
+    uint64_t begin_ns;    /* of the call */
+    uint32_t ordinal;     /* 0 for the first work of that call, then 1, ... */
+    struct gp_name range; /* innermost */
+    uint32_t range_path;
+};
+
+/* Kernels, copies and other commands. On each host timed work arrives in order of begin_ns (before
+ * shifted_ns was added), and unfinished work after it, in the order of launch on each stream. Work
+ * may arrive before or after the row of its call. */
+struct gp_work_row {
+    const struct gp_work *what;
+    const struct gp_stream *stream;
+    struct gp_name name;       /* demangled kernel name; a copy's kind; a command's name */
+    struct gp_name short_name; /* for display: no parameters, long templates folded */
+    struct gp_name symbol;     /* as in the code object; empty unless a kernel did it */
+    bool timed;                /* otherwise begin_ns and end_ns are 0 */
+    bool unfinished;           /* not timed because it had not ended; else, if not timed, failed */
+    uint64_t begin_ns;
+    uint64_t end_ns;
+    uint64_t shifted_ns; /* the device's clock put it this far before its launch; 0 as a rule */
+    uint64_t dispatch;   /* of a kernel: from 1 in its process, in the order of these rows */
+    struct gp_launch launch;
+};
+
+/* Events that are known to be missing. */
+struct gp_loss {
+    const struct gp_process *process;
+    const char *cause;
+    const char *explanation;
+    bool has_count; /* damage hides how much it took */
+    uint64_t count;
+    uint64_t begin_ns; /* 0 if unknown */
+    uint64_t end_ns;
+};
+
+/* A sentence for the user. The recording is whole if none of them has `spoils` set. Every loss,
+ * damaged file, missing rank and process that was cut short has one. */
+struct gp_remark {
+    const char *kind; /* "cut_short", "running", "loss", "damage", "source", "ranks", "note" */
+    bool spoils;
+    const char *text;
+};
+
+/* A source that attached in some process. */
+struct gp_source {
+    const char *name;
+    const char *runtime;
+};
+
+/* All that is not a row. The arrays grow and move while reading: use them afterwards. */
+struct gp_catalog {
+    const char *job;
+    const char *command; /* as given to the first `record` */
+    uint64_t begin_ns;   /* of the first process, aligned; known from gp_reader_open on */
+    uint64_t end_ns;     /* of the last, aligned */
+    uint64_t bytes;      /* on disk */
+    bool whole;
+    uint64_t calls, ranges, kernels, copies, commands;
+    uint64_t unfinished; /* among all of those */
+    const struct gp_process *const *processes;
+    const struct gp_thread *const *threads;
+    const struct gp_device *const *devices;
+    const struct gp_stream *const *streams;
+    const struct gp_range_path *range_paths;
+    const struct gp_loss *losses;
+    const struct gp_remark *remarks;
+    const struct gp_source *sources;
+    size_t process_count, thread_count, device_count, stream_count, range_path_count, loss_count,
+        remark_count, source_count;
+};
+
+/* Any callback may be NULL. */
+struct gp_visitor {
+    void *context;
+    void (*call)(void *context, const struct gp_call_row *row);
+    void (*range)(void *context, const struct gp_range_row *row);
+    void (*work)(void *context, const struct gp_work_row *row);
+    bool wants_arguments;
+};
+
+struct gp_reader;
+
+/* NULL, after a message on stderr, if `path` is no recording or one from a newer gpuprof. */
+struct gp_reader *gp_reader_open(const char *path);
+
+/* Only the part that one `record` made: `run` is the name of its folder. */
+struct gp_reader *gp_reader_open_run(const char *path, const char *run);
+
+/* Once per reader. Damage becomes remarks. Shows progress if stderr is a terminal and it is slow.
+ */
+void gp_reader_read(struct gp_reader *reader, const struct gp_visitor *visitor);
+
+const struct gp_catalog *gp_reader_catalog(const struct gp_reader *reader);
+
+void gp_reader_close(struct gp_reader *reader);
+
+const char *gp_ending_name(enum gp_ending ending);
+
+#endif

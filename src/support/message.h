@@ -1,0 +1,13 @@
+/* Messages of the gpuprof command: one line on stderr, after "gpuprof: ". */
+#ifndef GP_SUPPORT_MESSAGE_H
+#define GP_SUPPORT_MESSAGE_H
+
+#define GP_EXIT_BAD_INPUT 2 /* bad usage, unreadable input, unwritable output */
+
+/* What gp_fatal exits with. */
+extern int gp_fatal_status;
+
+void gp_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void gp_fatal(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif
