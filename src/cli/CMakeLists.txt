@@ -1,0 +1,23 @@
+# Static archives where there are any, so that the command runs where these are not installed.
+find_library(GPUPROF_ZSTD NAMES libzstd.a zstd)
+find_library(GPUPROF_LIBERTY NAMES libiberty.a)
+find_path(GPUPROF_ZSTD_INCLUDE zstd.h)
+find_path(GPUPROF_DEMANGLE_INCLUDE demangle.h PATH_SUFFIXES libiberty)
+if(NOT (GPUPROF_ZSTD AND GPUPROF_LIBERTY AND GPUPROF_ZSTD_INCLUDE AND GPUPROF_DEMANGLE_INCLUDE))
+  message(FATAL_ERROR "zstd and libiberty are needed (Debian: libzstd-dev libiberty-dev)")
+endif()
+
+set(patterns support format collector reader analysis export)
+list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.c")
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+add_library(tool STATIC ${sources})
+target_include_directories(tool PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(tool SYSTEM PUBLIC ${GPUPROF_ZSTD_INCLUDE} ${GPUPROF_DEMANGLE_INCLUDE})
+target_compile_definitions(tool PUBLIC GP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tool PUBLIC ${GPUPROF_ZSTD} ${GPUPROF_LIBERTY} dl m)
+
+file(GLOB commands CONFIGURE_DEPENDS *.c)
+add_executable(gpuprof ${commands})
+target_link_libraries(gpuprof PRIVATE tool)
+set_target_properties(gpuprof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS gpuprof RUNTIME DESTINATION bin)

@@ -1,0 +1,63 @@
+#include "cli/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "support/memory.h"
+#include "support/message.h"
+
+int gp_next_option(int argc, char **argv, const struct option *options, const char *usage,
+                   int stop_at_operand)
+{
+    struct gp_bytes letters = {0};
+    gp_bytes_print(&letters, "%s:", stop_at_operand ? "+" : "");
+    for (const struct option *option = options; option->name; option++)
+        if (option->val < 128 && isalpha(option->val))
+            gp_bytes_print(&letters, "%c%s", option->val, option->has_arg ? ":" : "");
+    int found = getopt_long(argc, argv, (const char *)letters.items, options, NULL);
+    free(letters.items);
+    if (found == 'h') {
+        fputs(usage, stdout);
+        exit(0);
+    }
+    if (found == ':')
+        gp_fatal("%s needs a value; see 'gpuprof %s --help'", argv[optind - 1], argv[0]);
+    if (found == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+        gp_fatal("unknown option -%c; see 'gpuprof %s --help'", optopt, argv[0]);
+    if (found == '?')
+        gp_fatal("unknown option %s; see 'gpuprof %s --help'", argv[optind - 1], argv[0]);
+    return found;
+}
+
+const char *gp_recording_operand(int argc, char **argv)
+{
+    if (optind != argc - 1)
+        gp_fatal("%s takes one recording; see 'gpuprof %s --help'", argv[0], argv[0]);
+    return argv[optind];
+}
+
+int gp_choice(const char *option, const char *value, const char *const *choices)
+{
+    for (int i = 0; choices[i]; i++)
+        if (!strcasecmp(value, choices[i]))
+            return i;
+    struct gp_bytes list = {0};
+    for (int i = 0; choices[i]; i++)
+        gp_bytes_print(&list, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+    gp_fatal("%s takes %s, not '%s'", option, (const char *)list.items, value);
+}
+
+uint64_t gp_whole_number(const char *option, const char *value, uint64_t least, uint64_t most)
+{
+    char *end = NULL;
+    errno = 0;
+    uint64_t number = strtoull(value, &end, 10);
+    if (!isdigit((unsigned char)*value) || *end || errno || number < least || number > most)
+        gp_fatal("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option, least,
+                 most, value);
+    return number;
+}

@@ -1,0 +1,140 @@
+#include "support/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "support/message.h"
+
+static struct gp_output *unfinished;
+
+static void remove_unfinished(void)
+{
+    for (const struct gp_output *output = unfinished; output; output = output->next_unfinished)
+        unlink(output->temporary_path);
+}
+
+static void remove_unfinished_and_die(int number)
+{
+    remove_unfinished();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void remove_if_unfinished(struct gp_output *output)
+{
+    static bool watching;
+    if (!watching) {
+        static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
+        for (size_t i = 0; i < GP_COUNT_OF(signals); i++)
+            if (signal(signals[i], remove_unfinished_and_die) == SIG_IGN)
+                signal(signals[i], SIG_IGN);
+        atexit(remove_unfinished);
+        watching = true;
+    }
+    output->next_unfinished = unfinished;
+    unfinished = output;
+}
+
+static _Noreturn void fail(const struct gp_output *output)
+{
+    gp_fatal("cannot write %s: %s", output->path, strerror(errno));
+}
+
+struct gp_output *gp_output_open(const char *path)
+{
+    struct gp_output *output = gp_allocate(sizeof *output);
+    output->buffer = output->next = gp_allocate(GP_OUTPUT_BUFFER);
+    output->limit = output->buffer + GP_OUTPUT_BUFFER;
+    if (!path || !strcmp(path, "-")) {
+        output->path = gp_format("standard output");
+        output->descriptor = dup(STDOUT_FILENO);
+        return output;
+    }
+    output->path = gp_format("%s", path);
+    struct stat status;
+    if (lstat(path, &status) != 0 || S_ISREG(status.st_mode))
+        output->temporary_path = gp_format("%s.%d.partial", path, getpid());
+    output->descriptor = open(output->temporary_path ? output->temporary_path : path,
+                              O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (output->descriptor < 0)
+        fail(output);
+    if (output->temporary_path)
+        remove_if_unfinished(output);
+    return output;
+}
+
+void gp_output_flush(struct gp_output *output)
+{
+    for (const char *next = output->buffer; next < output->next;) {
+        ssize_t written = write(output->descriptor, next, (size_t)(output->next - next));
+        if (written < 0 && errno != EINTR)
+            fail(output);
+        next += GP_MAX(written, 0);
+    }
+    output->next = output->buffer;
+}
+
+void gp_output_close(struct gp_output *output)
+{
+    gp_output_flush(output);
+    if (close(output->descriptor) != 0 ||
+        (output->temporary_path && rename(output->temporary_path, output->path) != 0))
+        fail(output);
+    for (struct gp_output **link = &unfinished; *link; link = &(*link)->next_unfinished) {
+        if (*link == output) {
+            *link = output->next_unfinished;
+            break;
+        }
+    }
+    free(output->buffer);
+    free(output->path);
+    free(output->temporary_path);
+    free(output);
+}
+
+void gp_put_long(struct gp_output *output, const void *data, size_t size)
+{
+    for (const char *next = data; size;) {
+        size_t part = GP_MIN(size, GP_OUTPUT_BUFFER);
+        memcpy(gp_output_room(output, part), next, part);
+        output->next += part;
+        next += part;
+        size -= part;
+    }
+}
+
+void gp_put_unsigned(struct gp_output *output, uint64_t value)
+{
+    char digits[20];
+    char *first = digits + sizeof digits;
+    do
+        *--first = (char)('0' + value % 10);
+    while (value /= 10);
+    gp_put(output, first, (size_t)(digits + sizeof digits - first));
+}
+
+void gp_put_signed(struct gp_output *output, int64_t value)
+{
+    if (value < 0)
+        gp_put_char(output, '-');
+    gp_put_unsigned(output, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+}
+
+void gp_print(struct gp_output *output, const char *format, ...)
+{
+    char *text = NULL;
+    va_list values;
+    va_start(values, format);
+    int size = vasprintf(&text, format, values);
+    va_end(values);
+    if (size < 0)
+        fail(output);
+    gp_put(output, text, (size_t)size);
+    free(text);
+}
