@@ -1,0 +1,18 @@
+file(GLOB toolkits /usr/local/cuda-*)
+find_path(GPUPROF_CUDA_INCLUDE cupti.h
+  HINTS ENV CUDA_HOME ENV CUDA_PATH ENV CONDA_PREFIX
+  PATHS /usr/local/cuda /opt/cuda ${toolkits}
+  PATH_SUFFIXES include extras/CUPTI/include targets/x86_64-linux/include
+                targets/sbsa-linux/include
+  DOC "The folder with cupti.h and cuda.h, of CUDA 12 or 13")
+if(NOT EXISTS ${GPUPROF_CUDA_INCLUDE}/cupti.h)
+  gpuprof_backend_missing(cuda "cupti.h was not found. Install the CUDA toolkit, or \
+conda-forge's cuda-cupti-dev, cuda-cudart-dev and cuda-crt, and pass -DGPUPROF_CUDA_INCLUDE=FOLDER.")
+  return()
+endif()
+
+add_library(cuda-headers INTERFACE)
+target_include_directories(cuda-headers SYSTEM INTERFACE ${GPUPROF_CUDA_INCLUDE})
+if(GPUPROF_CUDA_INCLUDE MATCHES "(.*)/extras/CUPTI/include") # cuda.h is not beside it there
+  target_include_directories(cuda-headers SYSTEM INTERFACE ${CMAKE_MATCH_1}/include)
+endif()
