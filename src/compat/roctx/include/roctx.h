@@ -1,0 +1,2 @@
+/* Programs include rocTX by either name. */
+#include "roctracer/roctx.h"
