@@ -18,7 +18,8 @@ function(gpuprof_process_library name type folder)
     target_link_options(${name} PRIVATE LINKER:-z,defs)
   endif()
   if(GPUPROF_SYSROOT)
-    target_compile_options(${name} PRIVATE --sysroot=${GPUPROF_SYSROOT})
+    # Vendors' headers may be in /usr/include; the C library's are found in the sysroot first.
+    target_compile_options(${name} PRIVATE --sysroot=${GPUPROF_SYSROOT} -idirafter/usr/include)
     target_link_options(${name} PRIVATE --sysroot=${GPUPROF_SYSROOT}
       -B${GPUPROF_SYSROOT}/usr/lib64 -L${GPUPROF_SYSROOT}/usr/lib64 -L${GPUPROF_SYSROOT}/lib64)
   endif()
