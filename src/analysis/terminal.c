@@ -1,0 +1,85 @@
+#include "analysis/terminal.h"
+
+#include <inttypes.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <wchar.h>
+
+char *gp_printable(const char *text)
+{
+    struct gp_bytes bytes = {0};
+    gp_add_printable(&bytes, text, strlen(text));
+    return (char *)bytes.items;
+}
+
+void gp_put_printable(struct gp_output *output, const char *text)
+{
+    char *printable = gp_printable(text);
+    gp_put_text(output, printable);
+    free(printable);
+}
+
+/* Steps over one character and returns its columns. Our output is UTF-8 in any locale. */
+static size_t step(const char **text)
+{
+    wchar_t character = (unsigned char)*(*text)++;
+    if (character < 0x80)
+        return 1;
+    character &= character >= 0xf0 ? 0x07 : character >= 0xe0 ? 0x0f : 0x1f;
+    while ((**text & 0xc0) == 0x80)
+        character = character << 6 | (*(*text)++ & 0x3f);
+    static locale_t utf8;
+    if (!utf8)
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t before = uselocale(utf8);
+    int width = wcwidth(character);
+    uselocale(before);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+size_t gp_text_width(const char *printable)
+{
+    size_t width = 0;
+    while (*printable)
+        width += step(&printable);
+    return width;
+}
+
+void gp_add_fitted(struct gp_bytes *bytes, const char *printable, size_t width)
+{
+    const char *cut = printable;
+    size_t used = 0;
+    for (const char *next = printable; *next && used <= width;) {
+        used += step(&next);
+        if (used + strlen(GP_ELLIPSIS) <= width)
+            cut = next;
+    }
+    if (used <= width)
+        gp_bytes_print(bytes, "%s", printable);
+    else
+        gp_bytes_print(bytes, "%.*s" GP_ELLIPSIS, (int)(cut - printable), printable);
+}
+
+void gp_put_field(struct gp_output *output, const char *text, bool on_terminal,
+                  void (*put)(struct gp_output *, const char *, size_t))
+{
+    char *printable = on_terminal ? gp_printable(text) : NULL;
+    if (printable)
+        text = printable;
+    put(output, text, strlen(text));
+    free(printable);
+}
+
+struct gp_short_text gp_grouped(uint64_t number)
+{
+    char digits[21];
+    int count = snprintf(digits, sizeof digits, "%" PRIu64, number);
+    struct gp_short_text grouped = {{0}};
+    for (int from = 0, to = 0; from < count; from++) {
+        if (from && (count - from) % 3 == 0)
+            grouped.text[to++] = ',';
+        grouped.text[to++] = digits[from];
+    }
+    return grouped;
+}

@@ -1,0 +1,35 @@
+/* Users' text on a screen. */
+#ifndef GP_ANALYSIS_TERMINAL_H
+#define GP_ANALYSIS_TERMINAL_H
+
+#include "support/output.h"
+
+#define GP_ELLIPSIS "..."
+
+/* `text` without control characters or broken UTF-8. The caller frees it. */
+char *gp_printable(const char *text);
+void gp_put_printable(struct gp_output *output, const char *text);
+
+/* The columns that printable text takes. */
+size_t gp_text_width(const char *printable);
+
+/* Adds as much of it as fits in `width` columns, ending in an ellipsis if that is not all. */
+void gp_add_fitted(struct gp_bytes *bytes, const char *printable, size_t width);
+
+/* Writes a JSON string or CSV field with `put`. Both may hold control characters, so the text is
+ * made printable first when `on_terminal`. */
+void gp_put_field(struct gp_output *output, const char *text, bool on_terminal,
+                  void (*put)(struct gp_output *, const char *, size_t));
+
+/* "1,234,567" */
+struct gp_short_text {
+    char text[32];
+};
+struct gp_short_text gp_grouped(uint64_t number);
+
+static inline const char *gp_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+#endif

@@ -1,0 +1,56 @@
+#include <stdlib.h>
+
+#include "analysis/verdict.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "support/message.h"
+
+static const char usage[] =
+    "usage: gpuprof check RECORDING [--json]\n"
+    "\n"
+    "Reads all of a recording and says whether it is whole: nothing lost, damaged or cut short.\n"
+    "Exits 0 if it is, 1 if it is not, and 2 if it cannot be read.\n"
+    "\n"
+    "  --json   print the verdict, losses, remarks and processes as JSON\n";
+
+enum {
+    OPTION_JSON = 256
+};
+
+static void print_text(struct gp_output *output, const struct gp_catalog *catalog)
+{
+    struct gp_bytes text = {0};
+    gp_bytes_print(&text, "The recording is %s: ", catalog->whole ? "whole" : "NOT whole");
+    gp_add_event_counts(&text, catalog);
+    gp_bytes_print(&text, ".\n");
+    gp_add_remarks(&text, catalog, "  ", SIZE_MAX, SIZE_MAX);
+    gp_put(output, text.items, text.count);
+    free(text.items);
+}
+
+int gp_command_check(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, OPTION_JSON}, {"help", no_argument, NULL, 'h'}, {0}};
+    bool as_json = false;
+    while (gp_next_option(argc, argv, options, usage, false) == OPTION_JSON)
+        as_json = true;
+    struct gp_reader *reader = gp_reader_open(gp_recording_operand(argc, argv));
+    if (!reader)
+        return GP_EXIT_BAD_INPUT;
+    gp_reader_read(reader, &(struct gp_visitor){0});
+    const struct gp_catalog *catalog = gp_reader_catalog(reader);
+
+    struct gp_output *output = gp_output_open(NULL);
+    if (as_json) {
+        struct gp_json json = gp_json_begin(output);
+        gp_json_verdict(&json, catalog);
+        gp_json_end(&json);
+    } else {
+        print_text(output, catalog);
+    }
+    gp_output_close(output);
+    int status = catalog->whole ? 0 : 1;
+    gp_reader_close(reader);
+    return status;
+}

@@ -1,0 +1,26 @@
+/* Finds out what will work on this machine. Whatever loads a library runs in a child process, since
+ * a runtime may crash or hang. */
+#ifndef GP_CLI_DIAGNOSE_H
+#define GP_CLI_DIAGNOSE_H
+
+#include "format/diagnosis.h"
+#include "support/output.h"
+
+/* How long each child may take. */
+#define GP_DIAGNOSIS_SECONDS 30
+extern unsigned gp_diagnosis_seconds;
+
+/* Prints a line for each finding about a source of GP_SOURCES; with `problems_only`, just what is
+ * absent or broken, and the remedies. True unless something is broken. */
+bool gp_diagnose_source(struct gp_output *output, const char *source, const char *line_prefix,
+                        bool problems_only);
+
+/* The same for any `probe`, which runs in the child. `subject` names what it looks at. */
+typedef void gp_probe(const char *subject, gp_finding_printer *print);
+bool gp_diagnose(struct gp_output *output, gp_probe *probe, const char *subject,
+                 const char *line_prefix, bool problems_only);
+
+/* For a probe: loads a library of this installation, or says why not and returns NULL. */
+void *gp_load_own_library(const char *path, gp_finding_printer *print);
+
+#endif
