@@ -1,0 +1,234 @@
+/* Each table is one list of X(column, type, whether it is known, value), in terms of its `row`.
+ * The value is evaluated only if it is known. Columns are promised to users: add, never rename. */
+#include "export/tables.h"
+
+#include <string.h>
+
+#include "support/memory.h"
+
+#define ALWAYS(X, column, type, value) X(column, type, true, value)
+#define NONZERO(X, column, value) X(column, UNSIGNED, (value) != 0, value)
+#define FLAG(X, column, value) X(column, UNSIGNED, true, (value) != 0)
+#define PLANNED(X, column, type) X(column, type, false, 0)
+
+#define PROCESS_COLUMNS(X, owner)                                 \
+    X(host, TEXT, owner, (owner)->host)                           \
+    X(pid, UNSIGNED, owner, (owner)->pid)                         \
+    X(rank, SIGNED, (owner) && (owner)->rank >= 0, (owner)->rank) \
+    X(process, UNSIGNED, owner, (owner)->index)
+
+#define WORK_PLACE_COLUMNS(X)                                \
+    ALWAYS(X, device, UNSIGNED, row->stream->device->number) \
+    ALWAYS(X, stream, UNSIGNED, row->stream->number)         \
+    X(begin_ns, UNSIGNED, row->timed, row->begin_ns)         \
+    X(end_ns, UNSIGNED, row->timed, row->end_ns)             \
+    NONZERO(X, correlation, row->launch.correlation)
+
+#define WORK_ORIGIN_COLUMNS(X)                                       \
+    ALWAYS(X, range, NAME, row->launch.range)                        \
+    FLAG(X, unfinished, row->unfinished)                             \
+    FLAG(X, failed, !row->timed && !row->unfinished)                 \
+    ALWAYS(X, api, TEXT, gp_api_name(row->stream->device->api))      \
+    X(tid, UNSIGNED, row->launch.thread, row->launch.thread->tid)    \
+    NONZERO(X, launch_ns, row->launch.begin_ns)                      \
+    X(shifted_ns, UNSIGNED, row->timed, row->shifted_ns)             \
+    NONZERO(X, graph, row->what->graph)                              \
+    X(graph_node, UNSIGNED, row->what->graph, row->what->graph_node) \
+    PROCESS_COLUMNS(X, row->stream->device->process)
+
+#define HAS(flag) (row->what->flags & GP_WORK_##flag)
+
+#define COLUMNS_kernels(X)                                                   \
+    ALWAYS(X, name, NAME, row->name)                                         \
+    ALWAYS(X, symbol, NAME, row->symbol)                                     \
+    WORK_PLACE_COLUMNS(X)                                                    \
+    NONZERO(X, dispatch, row->dispatch)                                      \
+    NONZERO(X, grid_x, row->what->grid[0])                                   \
+    NONZERO(X, grid_y, row->what->grid[1])                                   \
+    NONZERO(X, grid_z, row->what->grid[2])                                   \
+    NONZERO(X, block_x, row->what->block[0])                                 \
+    NONZERO(X, block_y, row->what->block[1])                                 \
+    NONZERO(X, block_z, row->what->block[2])                                 \
+    X(registers, UNSIGNED, HAS(HAS_RESOURCES), row->what->registers)         \
+    X(shared_bytes, UNSIGNED, HAS(HAS_RESOURCES), row->what->shared_bytes)   \
+    X(scratch_bytes, UNSIGNED, HAS(HAS_RESOURCES), row->what->scratch_bytes) \
+    WORK_ORIGIN_COLUMNS(X)
+
+/* OpenCL does not say what kind of memory a host pointer is in. */
+#define COLUMNS_copies(X)                                                                       \
+    ALWAYS(X, kind, TEXT, gp_copy_kind_name(row->what->copy_kind))                              \
+    X(bytes, UNSIGNED, HAS(HAS_BYTES), row->what->bytes)                                        \
+    WORK_PLACE_COLUMNS(X)                                                                       \
+    ALWAYS(X, symbol, NAME, row->symbol)                                                        \
+    NONZERO(X, dispatch, row->dispatch)                                                         \
+    X(pageable, UNSIGNED, HAS(PAGEABLE) || row->what->api != GP_API_OPENCL, HAS(PAGEABLE) != 0) \
+    WORK_ORIGIN_COLUMNS(X)
+
+#define COLUMNS_commands(X)                              \
+    ALWAYS(X, name, NAME, row->name)                     \
+    FLAG(X, wait, row->what->work_class == GP_WORK_WAIT) \
+    X(bytes, UNSIGNED, HAS(HAS_BYTES), row->what->bytes) \
+    WORK_PLACE_COLUMNS(X)                                \
+    WORK_ORIGIN_COLUMNS(X)
+
+#define SPAN_COLUMNS(X)                               \
+    ALWAYS(X, name, NAME, row->name)                  \
+    ALWAYS(X, tid, UNSIGNED, row->span.thread->tid)   \
+    ALWAYS(X, begin_ns, UNSIGNED, row->span.begin_ns) \
+    ALWAYS(X, end_ns, UNSIGNED, row->span.end_ns)
+
+#define COLUMNS_calls(X)                            \
+    ALWAYS(X, api, TEXT, gp_api_name(row->api))     \
+    SPAN_COLUMNS(X)                                 \
+    NONZERO(X, correlation, row->correlation)       \
+    X(result, SIGNED, row->has_result, row->result) \
+    ALWAYS(X, args, TEXT, row->arguments)           \
+    FLAG(X, unfinished, row->span.unfinished)       \
+    PROCESS_COLUMNS(X, row->span.thread->process)
+
+#define COLUMNS_ranges(X)                     \
+    SPAN_COLUMNS(X)                           \
+    ALWAYS(X, depth, UNSIGNED, row->depth)    \
+    FLAG(X, unfinished, row->span.unfinished) \
+    FLAG(X, mark, row->is_mark)               \
+    ALWAYS(X, domain, NAME, row->domain)      \
+    PROCESS_COLUMNS(X, row->span.thread->process)
+
+/* No back end records counters or samples yet, so these two have columns but no rows. */
+#define COLUMNS_counters(X)        \
+    PLANNED(X, dispatch, UNSIGNED) \
+    PLANNED(X, kernel, TEXT)       \
+    PLANNED(X, name, TEXT)         \
+    PLANNED(X, value, REAL)        \
+    PLANNED(X, pass, UNSIGNED)     \
+    PROCESS_COLUMNS(X, row)
+
+#define COLUMNS_samples(X)         \
+    PLANNED(X, kernel, TEXT)       \
+    PLANNED(X, dispatch, UNSIGNED) \
+    PLANNED(X, offset, UNSIGNED)   \
+    PLANNED(X, instruction, TEXT)  \
+    PLANNED(X, file, TEXT)         \
+    PLANNED(X, line, UNSIGNED)     \
+    PLANNED(X, stall, TEXT)        \
+    PLANNED(X, count, UNSIGNED)    \
+    PLANNED(X, time_ns, UNSIGNED)  \
+    PROCESS_COLUMNS(X, row)
+
+#define COLUMNS_devices(X)                       \
+    ALWAYS(X, api, TEXT, gp_api_name(row->api))  \
+    ALWAYS(X, device, UNSIGNED, row->number)     \
+    ALWAYS(X, name, TEXT, row->name)             \
+    ALWAYS(X, identity, TEXT, row->identity)     \
+    ALWAYS(X, physical, UNSIGNED, row->physical) \
+    PROCESS_COLUMNS(X, row->process)
+
+#define COLUMNS_processes(X)                             \
+    ALWAYS(X, command, TEXT, row->command)               \
+    NONZERO(X, parent_pid, row->parent_pid)              \
+    ALWAYS(X, exec_count, UNSIGNED, row->exec_count)     \
+    NONZERO(X, begin_ns, row->begin_ns)                  \
+    NONZERO(X, end_ns, row->end_ns)                      \
+    ALWAYS(X, ending, TEXT, gp_ending_name(row->ending)) \
+    X(status, SIGNED, has_status(row), row->status)      \
+    ALWAYS(X, align_ns, SIGNED, row->align_ns)           \
+    PROCESS_COLUMNS(X, row)
+
+#define COLUMNS_threads(X)             \
+    ALWAYS(X, name, TEXT, row->name)   \
+    ALWAYS(X, tid, UNSIGNED, row->tid) \
+    PROCESS_COLUMNS(X, row->process)
+
+#define COLUMNS_losses(X)                          \
+    ALWAYS(X, cause, TEXT, row->cause)             \
+    X(count, UNSIGNED, row->has_count, row->count) \
+    NONZERO(X, begin_ns, row->begin_ns)            \
+    NONZERO(X, end_ns, row->end_ns)                \
+    ALWAYS(X, explanation, TEXT, row->explanation) \
+    PROCESS_COLUMNS(X, row->process)
+
+/* ---- Schemas ---- */
+
+#define GP_COLUMN_NAME GP_COLUMN_TEXT /* a struct gp_name */
+#define DESCRIBE(column, type, known, value) {#column, GP_COLUMN_##type},
+#define X(table) static const struct gp_column table##_columns[] = {COLUMNS_##table(DESCRIBE)};
+GP_TABLES(X)
+#undef X
+
+const struct gp_schema gp_schemas[GP_TABLE_COUNT] = {
+#define X(table) {#table, table##_columns, GP_COUNT_OF(table##_columns)},
+    GP_TABLES(X)
+#undef X
+};
+
+/* ---- Rows ---- */
+
+struct taker {
+    gp_row_taker *take;
+    void *context;
+};
+
+static bool has_status(const struct gp_process *process)
+{
+    return process->ending == GP_ENDING_SIGNAL ||
+           (process->ending == GP_ENDING_EXIT && process->status >= 0);
+}
+
+static struct gp_cell text_cell(const char *text, size_t size)
+{
+    return (struct gp_cell){.known = size > 0, .text = text, .text_size = (uint32_t)size};
+}
+
+#define CELL_UNSIGNED(value) ((struct gp_cell){.known = true, .unsigned_value = (value)})
+#define CELL_SIGNED(value) ((struct gp_cell){.known = true, .signed_value = (value)})
+#define CELL_TEXT(value) text_cell(value, strlen(value))
+#define CELL_NAME(value) text_cell((value).text, (value).size)
+#define CELL(column, type, known, value) (known) ? CELL_##type(value) : (struct gp_cell){0},
+
+/* Defines give_<table>(taker, row). */
+#define DEFINE_GIVE(table, row_type)                             \
+    static void give_##table(void *context, const row_type *row) \
+    {                                                            \
+        const struct taker *taker = context;                     \
+        const struct gp_cell cells[] = {COLUMNS_##table(CELL)};  \
+        taker->take(taker->context, GP_TABLE_##table, cells);    \
+    }
+
+DEFINE_GIVE(kernels, struct gp_work_row)
+DEFINE_GIVE(copies, struct gp_work_row)
+DEFINE_GIVE(commands, struct gp_work_row)
+DEFINE_GIVE(calls, struct gp_call_row)
+DEFINE_GIVE(ranges, struct gp_range_row)
+DEFINE_GIVE(devices, struct gp_device)
+DEFINE_GIVE(processes, struct gp_process)
+DEFINE_GIVE(threads, struct gp_thread)
+DEFINE_GIVE(losses, struct gp_loss)
+
+static void give_work(void *taker, const struct gp_work_row *row)
+{
+    if (row->what->work_class == GP_WORK_KERNEL)
+        give_kernels(taker, row);
+    else if (row->what->work_class == GP_WORK_COPY)
+        give_copies(taker, row);
+    else
+        give_commands(taker, row);
+}
+
+void gp_read_tables(struct gp_reader *reader, gp_row_taker *take, void *context)
+{
+    struct taker taker = {take, context};
+    gp_reader_read(reader, &(struct gp_visitor){.context = &taker,
+                                                .call = give_calls,
+                                                .range = give_ranges,
+                                                .work = give_work,
+                                                .wants_arguments = true});
+    const struct gp_catalog *catalog = gp_reader_catalog(reader);
+    for (size_t i = 0; i < catalog->device_count; i++)
+        give_devices(&taker, catalog->devices[i]);
+    for (size_t i = 0; i < catalog->process_count; i++)
+        give_processes(&taker, catalog->processes[i]);
+    for (size_t i = 0; i < catalog->thread_count; i++)
+        give_threads(&taker, catalog->threads[i]);
+    for (size_t i = 0; i < catalog->loss_count; i++)
+        give_losses(&taker, &catalog->losses[i]);
+}
