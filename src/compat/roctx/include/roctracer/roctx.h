@@ -8,7 +8,11 @@
 #define ROCTX_VERSION_MAJOR 4
 #define ROCTX_VERSION_MINOR 1
 
+#if defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__) && !defined(__CUDACC__)
+#define ROCTX_API __attribute__((visibility("default"), noplt)) /* saves a jump in each call */
+#else
 #define ROCTX_API __attribute__((visibility("default")))
+#endif
 
 #ifdef __cplusplus
 extern "C" {
