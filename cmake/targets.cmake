@@ -17,7 +17,7 @@ function(gpuprof_process_library name type folder)
   if(NOT GPUPROF_SANITIZE)
     target_link_options(${name} PRIVATE LINKER:-z,defs)
   endif()
-  if(GPUPROF_SYSROOT)
+  if(GPUPROF_SYSROOT AND NOT GPUPROF_SANITIZE) # sanitizer runtimes need this machine's C library
     # Vendors' headers may be in /usr/include; the C library's are found in the sysroot first.
     target_compile_options(${name} PRIVATE --sysroot=${GPUPROF_SYSROOT} -idirafter/usr/include)
     target_link_options(${name} PRIVATE --sysroot=${GPUPROF_SYSROOT}

@@ -1,0 +1,65 @@
+# Shortcuts around CMake. docs/building.md describes the targets and variables.
+SANITIZE ?=
+comma := ,
+BUILD ?= build$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+PREFIX ?= /usr/local
+# The distribution's own, which sees the python3-* packages.
+PYTHON ?= /usr/bin/python3
+CMAKE_FLAGS ?=
+TESTS ?= tests
+
+# -D$(1)=$(2), once scripts/install-conda-packages has made that folder.
+if_there = $(shell test -d $(2) && echo "-D$(1)='$(CURDIR)/$(2)'")
+
+define build
+CMAKE_GENERATOR=Ninja cmake -S . -B $(BUILD) -DGPUPROF_SANITIZE=$(SANITIZE) $(1) \
+  $(call if_there,GPUPROF_SYSROOT,.deps/sysroot/x86_64-conda-linux-gnu/sysroot) \
+  $(call if_there,GPUPROF_CUDA_INCLUDE,.deps/cuda/targets/x86_64-linux/include) $(CMAKE_FLAGS)
+cmake --build $(BUILD)
+endef
+
+pytest = GPUPROF_BUILD=$(BUILD) $(PYTHON) -m pytest
+
+.PHONY: all bench check-samples clean demo deps install lint test test-gpu
+
+all:
+	$(call build)
+
+deps:
+	scripts/install-packages build
+	scripts/install-conda-packages
+
+install: all
+	cmake --install $(BUILD) --prefix '$(PREFIX)'
+
+demo:
+	scripts/install-packages build demo
+	$(call build)
+	rm -rf $(BUILD)/demo.gpuprof
+	$(BUILD)/bin/gpuprof record -q -o $(BUILD)/demo.gpuprof -- $(BUILD)/examples/opencl-demo
+	$(BUILD)/bin/gpuprof report $(BUILD)/demo.gpuprof
+
+test: deps
+	scripts/install-packages demo test
+	$(call build,-DGPUPROF_TESTS=ON)
+	$(pytest) $(TESTS)
+
+test-gpu:
+	$(call build,-DGPUPROF_TESTS=ON)
+	$(pytest) tests/gpu
+
+bench:
+	scripts/install-packages build demo test bench
+	$(call build,-DGPUPROF_TESTS=ON)
+	$(PYTHON) bench/run.py --build $(BUILD)
+
+lint: deps
+	scripts/install-packages demo test lint
+	$(call build,-DGPUPROF_TESTS=ON)
+	scripts/lint $(BUILD)
+
+check-samples: all
+	scripts/check-samples $(BUILD)/bin/gpuprof '$(SAMPLES)'
+
+clean:
+	rm -rf $(BUILD)
