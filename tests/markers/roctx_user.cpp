@@ -1,0 +1,1 @@
+#include "roctx_user.c" // NOLINT(bugprone-suspicious-include)
