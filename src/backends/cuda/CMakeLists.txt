@@ -16,3 +16,11 @@ target_include_directories(cuda-headers SYSTEM INTERFACE ${GPUPROF_CUDA_INCLUDE}
 if(GPUPROF_CUDA_INCLUDE MATCHES "(.*)/extras/CUPTI/include") # cuda.h is not beside it there
   target_include_directories(cuda-headers SYSTEM INTERFACE ${CMAKE_MATCH_1}/include)
 endif()
+
+add_custom_command(OUTPUT signatures.c
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/signatures.py ${GPUPROF_CUDA_INCLUDE}
+          signatures.c
+  DEPENDS signatures.py ${GPUPROF_CUDA_INCLUDE}/generated_cuda_meta.h)
+gpuprof_backend(cuda buffers.c calls.c diagnose.c flush.c functions.c inject.c layout.c libraries.c
+                search.c watch.c ${CMAKE_CURRENT_BINARY_DIR}/signatures.c)
+target_link_libraries(gpuprof-cuda PRIVATE cuda-headers)

@@ -1,0 +1,164 @@
+/* Lends spool space to CUPTI, and defines the kernel names that its records point to. */
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "backends/cuda/parts.h"
+
+#define PRIVATE_BUFFER_SIZE ((size_t)256 << 10)
+
+struct buffer {
+    struct buffer *next;
+    uint8_t *bytes;
+    size_t size;
+    size_t scanned;
+    bool is_private; /* the spool had no room: its records are only counted */
+    enum gp_loss_cause cause;
+};
+
+static struct gp_foreign_layout layout;
+static uint32_t layout_id;
+static pid_t owner; /* a fork inherits CUPTI's list of buffers, but they are not its to seal */
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct buffer *open_buffers;
+static struct gp_map defined_names;
+static _Atomic uint32_t latest_launch;
+
+bool gp_cuda_saw_launch(uint32_t correlation)
+{
+    /* Correlation ids wrap around. */
+    return (int32_t)(atomic_load(&latest_launch) - correlation) >= 0;
+}
+
+/* CUPTI may be writing the record. */
+#define READ_FIELD(type, record, kind, field) \
+    (*(type const volatile *)((record) + (kind)->fields[field].offset))
+
+/* False if CUPTI has yet to write the name. It keeps one copy of each name until the process
+ * ends, also when the module or the context is gone, so an address never changes its meaning. */
+static bool define_name(const uint8_t *record, const struct gp_foreign_kind *kind)
+{
+    if (!kind->fields[GP_FOREIGN_NAME].size)
+        return true;
+    const char *name = READ_FIELD(const char *, record, kind, GP_FOREIGN_NAME);
+    if (name && !gp_map_get(&defined_names, (uintptr_t)name)) {
+        gp_define_alias((uintptr_t)name, name);
+        gp_map_put(&defined_names, (uintptr_t)name, 1);
+    }
+    return name != NULL;
+}
+
+/* With the lock held. */
+static void scan(struct buffer *buffer)
+{
+    uint64_t lost = 0;
+    size_t offset = buffer->scanned;
+    while (offset + sizeof(uint32_t) <= buffer->size) {
+        const uint8_t *record = buffer->bytes + offset;
+        const struct gp_foreign_kind *kind =
+            gp_foreign_kind(&layout, *(const volatile uint32_t *)record);
+        if (!kind || offset + kind->size > buffer->size)
+            break;
+        lost += buffer->is_private;
+        if ((buffer->is_private || define_name(record, kind)) && buffer->scanned == offset)
+            buffer->scanned += kind->size;
+        uint32_t launch = READ_FIELD(uint32_t, record, kind, GP_FOREIGN_LAUNCH);
+        if (launch && !gp_cuda_saw_launch(launch))
+            atomic_store_explicit(&latest_launch, launch, memory_order_relaxed);
+        offset += kind->size;
+    }
+    if (lost)
+        gp_count_loss(buffer->cause, lost);
+}
+
+void gp_cuda_scan_buffers(void)
+{
+    pthread_mutex_lock(&lock);
+    for (struct buffer *buffer = open_buffers; buffer; buffer = buffer->next)
+        scan(buffer);
+    pthread_mutex_unlock(&lock);
+}
+
+static struct buffer *open_buffer(void)
+{
+    struct buffer *buffer = calloc(1, sizeof *buffer);
+    if (!buffer)
+        return NULL;
+    buffer->bytes = gp_foreign_open(layout_id, &buffer->size, &buffer->cause);
+    if (!buffer->bytes) {
+        buffer->is_private = true;
+        buffer->size = PRIVATE_BUFFER_SIZE;
+        buffer->bytes = calloc(1, buffer->size);
+    }
+    if (!buffer->bytes) {
+        free(buffer);
+        return NULL;
+    }
+    pthread_mutex_lock(&lock);
+    buffer->next = open_buffers;
+    open_buffers = buffer;
+    pthread_mutex_unlock(&lock);
+    return buffer;
+}
+
+/* Without a buffer, CUPTI counts the records as dropped. */
+static void buffer_requested(uint8_t **bytes, size_t *size, size_t *record_limit)
+{
+    int saved_errno = errno;
+    struct buffer *buffer = getpid() == owner ? open_buffer() : NULL;
+    *bytes = buffer ? buffer->bytes : NULL;
+    *size = buffer ? buffer->size : 0;
+    *record_limit = 0;
+    errno = saved_errno;
+}
+
+static struct buffer *take_buffer(const uint8_t *bytes)
+{
+    pthread_mutex_lock(&lock);
+    struct buffer **link = &open_buffers;
+    while (*link && (*link)->bytes != bytes)
+        link = &(*link)->next;
+    struct buffer *buffer = *link;
+    if (buffer) {
+        *link = buffer->next;
+        scan(buffer);
+    }
+    pthread_mutex_unlock(&lock);
+    return buffer;
+}
+
+static void buffer_completed(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size,
+                             size_t used)
+{
+    (void)context, (void)stream, (void)size;
+    struct buffer *buffer = getpid() == owner ? take_buffer(bytes) : NULL;
+    if (!buffer)
+        return;
+    if (buffer->is_private)
+        free(bytes);
+    else
+        gp_foreign_seal(bytes, used);
+    free(buffer);
+}
+
+bool gp_cuda_trace_work(struct gp_cuda_failure *failure)
+{
+    if (!gp_cuda_measure_layout(&layout, failure))
+        return false;
+    layout_id = gp_define_layout(&layout);
+    owner = getpid();
+
+    uint8_t zeroed = 1;
+    size_t size = sizeof zeroed;
+    gp_cuda.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size,
+                                      &zeroed);
+    CUptiResult result = gp_cuda.cuptiActivityRegisterTimestampCallback(gp_ticks);
+    if (result == CUPTI_SUCCESS)
+        result = gp_cuda.cuptiActivityRegisterCallbacks(buffer_requested, buffer_completed);
+    for (uint32_t i = 0; result == CUPTI_SUCCESS && i < layout.kind_count; i++)
+        result = gp_cuda.cuptiActivityEnable(layout.kinds[i].tag);
+    return gp_cupti_succeeded(result, "trace kernels and copies", failure);
+}

@@ -1,0 +1,147 @@
+/* CUPTI's callbacks: the program's runtime and driver calls, and CUPTI's own news. */
+#include "backends/cuda/functions.h"
+#include "backends/cuda/parts.h"
+
+#define CALLBACK_LIMIT 2048 /* CUDA 13.2 has 846 driver and 559 runtime functions */
+
+/* CUPTI_CB_DOMAIN_STATE, which the headers of the first CUDA 12 releases lack. */
+#define STATE_DOMAIN ((CUpti_CallbackDomain)6)
+#define STATE_FATAL_ERROR 1
+struct state_notification {
+    CUptiResult result;
+    const char *message;
+};
+
+static CUpti_SubscriberHandle subscriber;
+static struct gp_cuda_function *driver_functions[CALLBACK_LIMIT];
+static struct gp_cuda_function *runtime_functions[CALLBACK_LIMIT];
+static bool wants_nested_calls;
+
+static _Thread_local struct {
+    uint32_t correlation; /* of its latest call */
+    uint32_t depth;
+    bool hidden;
+} thread;
+
+/* Kept from the entry of a call to its exit, in CUPTI's correlationData. */
+enum treatment {
+    DROPPED,
+    NESTED,
+    OUTERMOST
+};
+
+void gp_cuda_hide_thread(void)
+{
+    thread.hidden = true;
+}
+
+static void enter(struct gp_cuda_function *function, const CUpti_CallbackData *call)
+{
+    /* The driver calls that carry out a runtime call share its correlation id. */
+    bool is_nested = thread.depth++ && call->correlationId == thread.correlation;
+    if (thread.hidden || (is_nested && !wants_nested_calls)) {
+        *call->correlationData = DROPPED;
+        return;
+    }
+    *call->correlationData = is_nested ? NESTED : OUTERMOST;
+    thread.correlation = call->correlationId;
+    if (function->role == GP_CUDA_DESTROY_CONTEXT && !is_nested)
+        gp_cuda_flush();
+    bool launches = !is_nested && function->definition.flags & GP_FUNCTION_LAUNCHES;
+    gp_call_enter(&function->definition, launches ? call->correlationId : 0,
+                  function->definition.parameter_count ? call->functionParams : NULL);
+}
+
+static void after_success(enum gp_cuda_role role, const CUpti_CallbackData *call)
+{
+    if (role == GP_CUDA_KERNEL_LAUNCH)
+        gp_cuda_kernel_launched(call);
+    else if (role == GP_CUDA_GRAPH_LAUNCH)
+        gp_cuda_scan_buffers(); /* a graph's kernels can change between its launches */
+    else if (role == GP_CUDA_SYNCHRONIZE)
+        gp_cuda_flush_if_affordable();
+    else if (role == GP_CUDA_BEGIN_CAPTURE)
+        gp_cuda_capture_began();
+}
+
+static void leave(const struct gp_cuda_function *function, const CUpti_CallbackData *call)
+{
+    if (!thread.depth)
+        return; /* it was entered before we attached */
+    thread.depth--;
+    if (*call->correlationData == DROPPED)
+        return;
+    if (function->role == GP_CUDA_NO_STATUS || !call->functionReturnValue) {
+        gp_call_return_void();
+        return;
+    }
+    int32_t result = *(const int32_t *)call->functionReturnValue;
+    gp_call_return(result);
+    if (*call->correlationData == NESTED)
+        return;
+    if (function->role == GP_CUDA_END_CAPTURE)
+        gp_cuda_capture_ended(); /* a capture that fails is over too */
+    else if (result == CUDA_SUCCESS)
+        after_success(function->role, call);
+}
+
+static void report_fatal_error(const struct state_notification *notification)
+{
+    gp_notice(GP_MISSING, GP_CUDA_SOURCE,
+              "CUPTI gave up with error %d, and later CUDA work is not recorded: %s",
+              notification->result, notification->message ? notification->message : "no reason");
+}
+
+static void callback(void *context, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                     const void *data)
+{
+    (void)context;
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+        struct gp_cuda_function *function =
+            (domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_functions : runtime_functions)[id];
+        const CUpti_CallbackData *call = data;
+        if (call->callbackSite == CUPTI_API_ENTER)
+            enter(function, call);
+        else
+            leave(function, call);
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+        gp_cuda_forget_kernels(); /* a module is being unloaded */
+    } else if (domain == STATE_DOMAIN) {
+        report_fatal_error(data);
+    }
+}
+
+bool gp_cuda_attach(struct gp_cuda_failure *failure)
+{
+    return gp_cupti_succeeded(gp_cuda.cuptiSubscribe(&subscriber, callback, NULL), "attach",
+                              failure);
+}
+
+bool gp_cuda_is_attached(void)
+{
+    uint32_t enabled = 0;
+    gp_cuda.cuptiGetCallbackState(&enabled, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                  CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+    return enabled;
+}
+
+static void trace_domain(CUpti_CallbackDomain domain, struct gp_cuda_function **functions,
+                         const struct gp_options *options)
+{
+    for (CUpti_CallbackId id = 1; id < CALLBACK_LIMIT; id++) {
+        const char *name = NULL;
+        if (gp_cuda.cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name &&
+            (functions[id] = gp_cuda_select_function(name, options)))
+            gp_cuda.cuptiEnableCallback(1, subscriber, domain, id);
+    }
+}
+
+void gp_cuda_trace_calls(const struct gp_options *options)
+{
+    wants_nested_calls = options->all_calls;
+    trace_domain(CUPTI_CB_DOMAIN_DRIVER_API, driver_functions, options);
+    trace_domain(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions, options);
+    gp_cuda.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+    gp_cuda.cuptiEnableCallback(1, subscriber, STATE_DOMAIN, STATE_FATAL_ERROR);
+}

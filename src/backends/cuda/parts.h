@@ -1,0 +1,62 @@
+/* How the parts of the CUDA back end call each other.
+ *
+ * Calls are recorded from CUPTI's callbacks rather than its activity records, which appear only
+ * when a call returns. Device work is written by CUPTI itself into foreign chunks: a record is
+ * there by the time its launch returns, and a flush later fills in its times. */
+#ifndef GP_CUDA_PARTS_H
+#define GP_CUDA_PARTS_H
+
+#include "agent/backend.h"
+#include "backends/cuda/libraries.h"
+
+#define GP_CUDA_SOURCE "cuda"
+
+/* ---- layout.c ---- */
+
+/* Describes the records of the loaded CUPTI. The tags are the activity kinds to enable. */
+bool gp_cuda_measure_layout(struct gp_foreign_layout *layout, struct gp_cuda_failure *failure);
+
+/* ---- buffers.c ---- */
+
+bool gp_cuda_trace_work(struct gp_cuda_failure *failure);
+
+/* Defines the kernel names in the records that CUPTI has written since the last time. */
+void gp_cuda_scan_buffers(void);
+
+/* Whether a scan has met the record of that launch or of a later one. */
+bool gp_cuda_saw_launch(uint32_t correlation);
+
+/* ---- calls.c ---- */
+
+bool gp_cuda_attach(struct gp_cuda_failure *failure);
+void gp_cuda_trace_calls(const struct gp_options *options);
+bool gp_cuda_is_attached(void);
+
+/* Keeps the calling thread's calls out of the recording. */
+void gp_cuda_hide_thread(void);
+
+/* ---- watch.c: keeps kernel names current, and notices other users of CUPTI ---- */
+
+/* After a launch that succeeded. */
+void gp_cuda_kernel_launched(const CUpti_CallbackData *call);
+void gp_cuda_forget_kernels(void);
+void gp_cuda_capture_began(void);
+void gp_cuda_capture_ended(void);
+
+/* In a thread of the program. */
+void gp_cuda_look_for_refused_tool(void);
+
+/* After each flush. */
+void gp_cuda_look_for_takeover(void);
+
+/* ---- flush.c ---- */
+
+bool gp_cuda_start_flushing(struct gp_cuda_failure *failure);
+
+/* Waits, with a bound, until the times of finished work are in the spool. */
+void gp_cuda_flush(void);
+
+/* The same, unless that has lately taken more than a small share of the program's time. */
+void gp_cuda_flush_if_affordable(void);
+
+#endif
