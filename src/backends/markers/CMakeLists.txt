@@ -1,0 +1,1 @@
+gpuprof_backend(markers diagnose.c levels.c nvtx.c text.c)
