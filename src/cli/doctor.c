@@ -1,0 +1,76 @@
+#include <dlfcn.h>
+#include <errno.h>
+#include <gnu/libc-version.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "analysis/terminal.h"
+#include "cli/commands.h"
+#include "cli/diagnose.h"
+#include "cli/options.h"
+#include "collector/environment.h"
+#include "format/records.h"
+#include "support/message.h"
+
+#define INDENT "  "
+
+static const char usage[] =
+    "usage: gpuprof doctor [--timeout SECONDS]\n"
+    "\n"
+    "Lists this machine's runtimes and devices, with the reason and the remedy for whatever will\n"
+    "not work. Run it in the environment of your program. Exits 1 if something is broken; a\n"
+    "runtime that is merely absent is not.\n"
+    "\n"
+    "  --timeout SECONDS  how long each runtime may take to answer (default 30)\n";
+
+enum {
+    OPTION_TIMEOUT = 256
+};
+
+static void probe_agent(const char *subject, gp_finding_printer *print)
+{
+    (void)subject;
+    char *path = gp_installed_path("libgpuprof.so");
+    if (gp_load_own_library(path, print)) {
+        char *problem = gp_hook_agent(true);
+        if (problem)
+            print(GP_FINDING_BROKEN, "%s", problem);
+        else
+            print(GP_FINDING_WORKS, "%s", path);
+        free(problem);
+    }
+    free(path);
+}
+
+static void print_machine(struct gp_output *output)
+{
+    struct utsname system = {0};
+    uname(&system);
+    gp_print(output, "gpuprof %s on %s %s %s, glibc %s\n", GP_VERSION, system.sysname,
+             system.release, system.machine, gnu_get_libc_version());
+}
+
+int gp_command_doctor(int argc, char **argv)
+{
+    static const struct option options[] = {{"timeout", required_argument, NULL, OPTION_TIMEOUT},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    while (gp_next_option(argc, argv, options, usage, false) == OPTION_TIMEOUT)
+        gp_diagnosis_seconds = (unsigned)gp_whole_number("--timeout", optarg, 1, 86400);
+    if (optind < argc)
+        gp_fatal("doctor takes no operand; see 'gpuprof doctor --help'");
+
+    struct gp_output *output = gp_output_open(NULL);
+    print_machine(output);
+    gp_put_text(output, "\nagent: what is loaded into programs\n");
+    bool works = gp_diagnose(output, probe_agent, "the agent", INDENT, false);
+#define X(source, what)                              \
+    gp_put_text(output, "\n" source ": " what "\n"); \
+    works &= gp_diagnose_source(output, source, INDENT, false);
+    GP_SOURCES(X)
+#undef X
+    gp_print(output, "\n%s\n", works ? "Nothing is broken." : "Something is BROKEN; see above.");
+    gp_output_close(output);
+    return works ? 0 : 1;
+}
