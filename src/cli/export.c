@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -18,7 +19,10 @@ static const char usage[] =
     "  --format csv       a folder with one file for each table\n"
     "  -o, --output PATH  the file or folder to write; - sends a timeline to standard output\n";
 
-#define FORMATS(X) X(csv)
+#define FORMATS(X) X(perfetto) X(chrome) X(csv)
+
+/* A browser gives Perfetto 4 GiB, and about this many slices fill half of that. */
+#define BROWSER_EVENT_LIMIT 10000000
 
 static const char *const format_names[] = {
 #define X(format) #format,
@@ -55,6 +59,16 @@ static void say_what_is_missing(const struct gp_catalog *catalog)
     free(text.items);
 }
 
+static void warn_if_too_long(const struct gp_catalog *catalog)
+{
+    uint64_t events =
+        catalog->calls + catalog->ranges + catalog->kernels + catalog->copies + catalog->commands;
+    if (events > BROWSER_EVENT_LIMIT)
+        gp_message("%" PRIu64 " events may be more than Perfetto can load in a browser; if so, "
+                   "open the file with its 'trace_processor --httpd'",
+                   events);
+}
+
 int gp_command_export(int argc, char **argv)
 {
     enum {
@@ -83,6 +97,8 @@ int gp_command_export(int argc, char **argv)
         return GP_EXIT_BAD_INPUT;
     exporters[format](reader, path);
     say_what_is_missing(gp_reader_catalog(reader));
+    if (exporters[format] != gp_export_csv)
+        warn_if_too_long(gp_reader_catalog(reader));
     gp_reader_close(reader);
     return 0;
 }

@@ -5,6 +5,8 @@
 
 #include "reader/reader.h"
 
+void gp_export_perfetto(struct gp_reader *reader, const char *path);
+void gp_export_chrome(struct gp_reader *reader, const char *path);
 void gp_export_csv(struct gp_reader *reader, const char *path); /* a folder of <table>.csv */
 
 #endif

@@ -1,0 +1,127 @@
+/* The timeline in Chrome's Trace Event Format: one complete event a line, and lanes as threads. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "export/export.h"
+#include "export/timeline.h"
+#include "support/output.h"
+
+#define NS_PER_US 1000
+
+struct writer {
+    struct gp_output *output;
+    uint64_t origin_ns; /* viewers read times as doubles, which would round a long uptime */
+    bool has_events;
+};
+
+static void put_microseconds(struct gp_output *output, uint64_t ns)
+{
+    gp_put_unsigned(output, ns / NS_PER_US);
+    const char fraction[] = {'.', (char)('0' + ns / 100 % 10), (char)('0' + ns / 10 % 10),
+                             (char)('0' + ns % 10)};
+    gp_put(output, fraction, sizeof fraction);
+}
+
+/* Some versions of Perfetto truncate, and read 1.001 as 1000 ns. A picosecond more prevents it. */
+static void put_duration(struct gp_output *output, uint64_t ns)
+{
+    put_microseconds(output, ns);
+    if ((double)ns / NS_PER_US * NS_PER_US < (double)ns)
+        gp_put_text(output, "001");
+}
+
+static void open_event(struct writer *writer, char phase, const struct gp_track *track)
+{
+    struct gp_output *output = writer->output;
+    if (writer->has_events)
+        gp_put_char(output, ',');
+    writer->has_events = true;
+    gp_put_text(output, "\n{\"ph\":\"");
+    gp_put_char(output, phase);
+    gp_put_text(output, "\",\"pid\":");
+    gp_put_unsigned(output, track->pid);
+    gp_put_text(output, ",\"tid\":");
+    gp_put_unsigned(output, track->tid);
+}
+
+static void put_track(void *context, const struct gp_track_description *description)
+{
+    struct writer *writer = context;
+    char *name = description->lane
+                     ? gp_format("%s, lane %zu", description->name, description->lane + 1)
+                     : gp_format("%s", description->name);
+    open_event(writer, 'M', &description->track);
+    gp_print(writer->output, ",\"name\":\"%s_name\",\"args\":{\"name\":",
+             description->kind == GP_TRACK_PROCESS ? "process" : "thread");
+    gp_put_json_string(writer->output, name, strlen(name));
+    gp_put_text(writer->output, "}}");
+    free(name);
+}
+
+static void put_details(struct gp_output *output, const struct gp_slice *slice)
+{
+    gp_put_text(output, ",\"args\":{");
+    for (size_t i = 0; i < slice->detail_count; i++) {
+        const struct gp_detail *detail = &slice->details[i];
+        if (i)
+            gp_put_char(output, ',');
+        gp_put_char(output, '"');
+        gp_put(output, gp_detail_names[detail->key].text, gp_detail_names[detail->key].size);
+        gp_put_text(output, "\":");
+        if (detail->is_text)
+            gp_put_json_string(output, detail->text.text, detail->text.size);
+        else
+            gp_put_signed(output, detail->number);
+    }
+    gp_put_char(output, '}');
+}
+
+static void put_arrow(struct gp_output *output, const struct gp_slice *slice)
+{
+    gp_put_text(output, ",\"bind_id\":");
+    gp_put_unsigned(output, slice->arrow);
+    if (slice->arrow_end == GP_ARROW_SOURCE)
+        gp_put_text(output, ",\"flow_out\":true");
+    else
+        gp_put_text(output, ",\"flow_in\":true");
+}
+
+/* Perfetto drops an event at a negative time; only a device's clock can give one. */
+static uint64_t since_origin(const struct writer *writer, uint64_t ns)
+{
+    return ns - GP_MIN(ns, writer->origin_ns);
+}
+
+static void put_slice(void *context, const struct gp_slice *slice)
+{
+    struct writer *writer = context;
+    struct gp_output *output = writer->output;
+    uint64_t begin_ns = since_origin(writer, slice->begin_ns);
+    open_event(writer, 'X', &slice->track);
+    gp_put_text(output, ",\"ts\":");
+    put_microseconds(output, begin_ns);
+    gp_put_text(output, ",\"dur\":");
+    put_duration(output, since_origin(writer, slice->end_ns) - begin_ns);
+    gp_put_text(output, ",\"cat\":\"");
+    gp_put(output, gp_category_names[slice->category].text,
+           gp_category_names[slice->category].size);
+    gp_put_text(output, "\",\"name\":");
+    gp_put_json_string(output, slice->name.text, slice->name.size);
+    if (slice->arrow_end != GP_ARROW_NONE)
+        put_arrow(output, slice);
+    if (slice->detail_count)
+        put_details(output, slice);
+    gp_put_char(output, '}');
+}
+
+void gp_export_chrome(struct gp_reader *reader, const char *path)
+{
+    struct writer writer = {.output = gp_output_open(path),
+                            .origin_ns = gp_reader_catalog(reader)->begin_ns};
+    gp_put_text(writer.output, "{\"traceEvents\":[");
+    gp_read_timeline(reader, &(struct gp_timeline_writer){&writer, put_track, put_slice});
+    gp_print(writer.output,
+             "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"origin_ns\":\"%" PRIu64 "\"}}\n",
+             writer.origin_ns);
+    gp_output_close(writer.output);
+}

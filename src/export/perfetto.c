@@ -1,0 +1,260 @@
+/* The timeline as Perfetto's protobuf: one sequence of packets, with TrackEvents for slices. */
+#include <stdlib.h>
+
+#include "export/export.h"
+#include "export/protobuf.h"
+#include "export/timeline.h"
+#include "support/output.h"
+
+/* Field numbers and values, by message, from Perfetto's protos/perfetto/trace. */
+enum {
+    TRACE_PACKET = 1,
+
+    PACKET_TIMESTAMP = 8,
+    PACKET_SEQUENCE_ID = 10,
+    PACKET_TRACK_EVENT = 11,
+    PACKET_INTERNED_DATA = 12,
+    PACKET_SEQUENCE_FLAGS = 13,
+    PACKET_TRACK_DESCRIPTOR = 60,
+    SEQUENCE_STATE_CLEARED = 1,
+    SEQUENCE_NEEDS_STATE = 2,
+
+    INTERNED_CATEGORIES = 1,
+    INTERNED_EVENT_NAMES = 2,
+    INTERNED_ANNOTATION_NAMES = 3,
+    INTERNED_ANNOTATION_VALUES = 29,
+    ENTRY_IID = 1,
+    ENTRY_TEXT = 2,
+
+    TRACK_UUID = 1,
+    TRACK_NAME = 2,
+    TRACK_PROCESS = 3,
+    TRACK_THREAD = 4,
+    TRACK_PARENT_UUID = 5,
+    PROCESS_PID = 1,
+    PROCESS_NAME = 6,
+    THREAD_PID = 1,
+    THREAD_TID = 2,
+    THREAD_NAME = 5,
+
+    EVENT_CATEGORY_IID = 3,
+    EVENT_ANNOTATION = 4,
+    EVENT_LEGACY = 6,
+    EVENT_TYPE = 9,
+    EVENT_NAME_IID = 10,
+    EVENT_TRACK_UUID = 11,
+    EVENT_NAME = 23,
+    TYPE_BEGIN = 1,
+    TYPE_END = 2,
+    TYPE_INSTANT = 3,
+
+    ANNOTATION_NAME_IID = 1,
+    ANNOTATION_INTEGER = 4,
+    ANNOTATION_STRING = 6,
+    ANNOTATION_STRING_IID = 17,
+
+    LEGACY_BIND_ID = 8,
+    LEGACY_FLOW_DIRECTION = 13,
+    FLOW_IN = 1,
+    FLOW_OUT = 2
+};
+
+#define SEQUENCE 1
+
+/* Room for the two packets of a slice, or for any other one, apart from text. */
+#define PACKET_ROOM ((24 + 3 * GP_DETAIL_KEY_COUNT) * GP_PROTO_FIELD_LIMIT)
+#define ESCAPED_GROWTH 4 /* a byte may become \xNN */
+
+/* One of Perfetto's tables of interned text. The iids are the reader's name ids. */
+struct dictionary {
+    unsigned field;
+    GP_ARRAY(bool) written;
+};
+
+struct writer {
+    struct gp_output *output;
+    struct gp_bytes packets;
+    struct gp_bytes utf8;
+    struct dictionary names;
+    struct dictionary values;
+};
+
+/* ---- Packets ---- */
+
+static uint8_t *start_packets(struct writer *writer, size_t text_size)
+{
+    GP_RESERVE(writer->packets, PACKET_ROOM + ESCAPED_GROWTH * text_size);
+    return writer->packets.items;
+}
+
+static void put_packets(struct writer *writer, const uint8_t *end)
+{
+    gp_put(writer->output, writer->packets.items, (size_t)(end - writer->packets.items));
+}
+
+static uint8_t *close_packet(uint8_t *out, uint8_t *packet, unsigned flags)
+{
+    out = gp_proto_number(out, PACKET_SEQUENCE_ID, SEQUENCE);
+    if (flags)
+        out = gp_proto_number(out, PACKET_SEQUENCE_FLAGS, flags);
+    return gp_proto_close(out, packet);
+}
+
+static bool is_ascii(const char *text, size_t size)
+{
+    unsigned bits = 0;
+    for (size_t i = 0; i < size; i++)
+        bits |= (unsigned char)text[i];
+    return bits < 128;
+}
+
+static uint8_t *add_text(struct writer *writer, uint8_t *out, unsigned field, const char *text,
+                         size_t size)
+{
+    if (is_ascii(text, size))
+        return gp_proto_bytes(out, field, text, size);
+    writer->utf8.count = 0;
+    gp_add_utf8(&writer->utf8, text, size);
+    return gp_proto_bytes(out, field, writer->utf8.items, writer->utf8.count);
+}
+
+/* ---- Interned text ---- */
+
+static void put_entry(struct writer *writer, unsigned field, uint64_t iid, struct gp_name text)
+{
+    uint8_t *packet = gp_proto_open(start_packets(writer, text.size), TRACE_PACKET);
+    uint8_t *data = gp_proto_open(packet, PACKET_INTERNED_DATA);
+    uint8_t *entry = gp_proto_open(data, field);
+    uint8_t *out = gp_proto_number(entry, ENTRY_IID, iid);
+    out = add_text(writer, out, ENTRY_TEXT, text.text, text.size);
+    out = gp_proto_close(gp_proto_close(out, entry), data);
+    put_packets(writer, close_packet(out, packet, SEQUENCE_NEEDS_STATE));
+}
+
+/* Returns the size of the text if it has no id, and so has to be written at each use. */
+static size_t intern(struct writer *writer, struct dictionary *dictionary, struct gp_name text)
+{
+    if (!text.id)
+        return text.size;
+    bool *written = GP_AT(dictionary->written, text.id);
+    if (!*written)
+        put_entry(writer, dictionary->field, text.id, text);
+    *written = true;
+    return 0;
+}
+
+static void start_sequence(struct writer *writer)
+{
+    uint8_t *packet = gp_proto_open(start_packets(writer, 0), TRACE_PACKET);
+    put_packets(writer, close_packet(packet, packet, SEQUENCE_STATE_CLEARED));
+    for (size_t i = 0; i < GP_CATEGORY_COUNT; i++)
+        put_entry(writer, INTERNED_CATEGORIES, i + 1, gp_category_names[i]);
+    for (size_t i = 0; i < GP_DETAIL_KEY_COUNT; i++)
+        put_entry(writer, INTERNED_ANNOTATION_NAMES, i + 1, gp_detail_names[i]);
+}
+
+/* ---- Tracks and slices ---- */
+
+static void put_track(void *context, const struct gp_track_description *description)
+{
+    struct writer *writer = context;
+    const struct gp_track *track = &description->track;
+    const char *name = description->name;
+    size_t size = strlen(name);
+    uint8_t *packet = gp_proto_open(start_packets(writer, size), TRACE_PACKET);
+    uint8_t *descriptor = gp_proto_open(packet, PACKET_TRACK_DESCRIPTOR);
+    uint8_t *out = gp_proto_number(descriptor, TRACK_UUID, track->id);
+    if (description->kind == GP_TRACK_PROCESS) {
+        uint8_t *process = gp_proto_open(out, TRACK_PROCESS);
+        out = gp_proto_number(process, PROCESS_PID, track->pid);
+        out = gp_proto_close(add_text(writer, out, PROCESS_NAME, name, size), process);
+    } else if (description->kind == GP_TRACK_THREAD) {
+        uint8_t *thread = gp_proto_open(out, TRACK_THREAD);
+        out = gp_proto_number(thread, THREAD_PID, track->pid);
+        out = gp_proto_number(out, THREAD_TID, track->tid);
+        out = gp_proto_close(add_text(writer, out, THREAD_NAME, name, size), thread);
+    } else {
+        out = gp_proto_number(out, TRACK_PARENT_UUID, description->process_id);
+        out = add_text(writer, out, TRACK_NAME, name, size);
+    }
+    put_packets(writer, close_packet(gp_proto_close(out, descriptor), packet, 0));
+}
+
+static uint8_t *add_detail(struct writer *writer, uint8_t *out, const struct gp_detail *detail)
+{
+    uint8_t *annotation = gp_proto_open(out, EVENT_ANNOTATION);
+    out = gp_proto_number(annotation, ANNOTATION_NAME_IID, detail->key + 1);
+    if (!detail->is_text)
+        out = gp_proto_number(out, ANNOTATION_INTEGER, (uint64_t)detail->number);
+    else if (detail->text.id)
+        out = gp_proto_number(out, ANNOTATION_STRING_IID, detail->text.id);
+    else
+        out = add_text(writer, out, ANNOTATION_STRING, detail->text.text, detail->text.size);
+    return gp_proto_close(out, annotation);
+}
+
+/* TrackEvent's own flow_ids make chains, so a launch would have to list an id for each node of its
+ * graph, before their number is known. Any number of slices can bind to one legacy id. */
+static uint8_t *add_arrow(uint8_t *out, const struct gp_slice *slice)
+{
+    uint8_t *legacy = gp_proto_open(out, EVENT_LEGACY);
+    out = gp_proto_number(legacy, LEGACY_BIND_ID, slice->arrow);
+    out = gp_proto_number(out, LEGACY_FLOW_DIRECTION,
+                          slice->arrow_end == GP_ARROW_SOURCE ? FLOW_OUT : FLOW_IN);
+    return gp_proto_close(out, legacy);
+}
+
+static uint8_t *add_begin(struct writer *writer, uint8_t *out, const struct gp_slice *slice,
+                          unsigned type)
+{
+    uint8_t *packet = gp_proto_open(out, TRACE_PACKET);
+    out = gp_proto_number(packet, PACKET_TIMESTAMP, slice->begin_ns);
+    uint8_t *event = gp_proto_open(out, PACKET_TRACK_EVENT);
+    out = gp_proto_number(event, EVENT_TYPE, type);
+    out = gp_proto_number(out, EVENT_TRACK_UUID, slice->track.id);
+    out = gp_proto_number(out, EVENT_CATEGORY_IID, slice->category + 1);
+    out = slice->name.id ? gp_proto_number(out, EVENT_NAME_IID, slice->name.id)
+                         : add_text(writer, out, EVENT_NAME, slice->name.text, slice->name.size);
+    for (size_t i = 0; i < slice->detail_count; i++)
+        out = add_detail(writer, out, &slice->details[i]);
+    if (slice->arrow_end != GP_ARROW_NONE)
+        out = add_arrow(out, slice);
+    return close_packet(gp_proto_close(out, event), packet, SEQUENCE_NEEDS_STATE);
+}
+
+static uint8_t *add_end(uint8_t *out, const struct gp_slice *slice)
+{
+    uint8_t *packet = gp_proto_open(out, TRACE_PACKET);
+    out = gp_proto_number(packet, PACKET_TIMESTAMP, slice->end_ns);
+    uint8_t *event = gp_proto_open(out, PACKET_TRACK_EVENT);
+    out = gp_proto_number(event, EVENT_TYPE, TYPE_END);
+    out = gp_proto_number(out, EVENT_TRACK_UUID, slice->track.id);
+    return close_packet(gp_proto_close(out, event), packet, 0);
+}
+
+static void put_slice(void *context, const struct gp_slice *slice)
+{
+    struct writer *writer = context;
+    size_t text_size = intern(writer, &writer->names, slice->name);
+    for (size_t i = 0; i < slice->detail_count; i++)
+        if (slice->details[i].is_text)
+            text_size += intern(writer, &writer->values, slice->details[i].text);
+    bool is_instant = slice->end_ns == slice->begin_ns;
+    uint8_t *out = start_packets(writer, text_size);
+    out = add_begin(writer, out, slice, is_instant ? TYPE_INSTANT : TYPE_BEGIN);
+    put_packets(writer, is_instant ? out : add_end(out, slice));
+}
+
+void gp_export_perfetto(struct gp_reader *reader, const char *path)
+{
+    struct writer writer = {.output = gp_output_open(path),
+                            .names.field = INTERNED_EVENT_NAMES,
+                            .values.field = INTERNED_ANNOTATION_VALUES};
+    start_sequence(&writer);
+    gp_read_timeline(reader, &(struct gp_timeline_writer){&writer, put_track, put_slice});
+    gp_output_close(writer.output);
+    free(writer.packets.items);
+    free(writer.utf8.items);
+    free(writer.names.written.items);
+    free(writer.values.written.items);
+}

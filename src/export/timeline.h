@@ -1,0 +1,114 @@
+/* A recording laid out as slices on tracks, for every timeline format. docs/export.md shows it.
+ *
+ * Slices are handed over as the reader yields them, so not in order of time. A writer need keep
+ * none of them, because the layout promises what viewers demand:
+ * - every slice has a name and an end;
+ * - the slices of a thread nest, never begin at the same time, and are less than 255 deep;
+ * - the slices of any other track neither overlap nor begin at the same time;
+ * - an arrow's target begins after its source. */
+#ifndef GP_EXPORT_TIMELINE_H
+#define GP_EXPORT_TIMELINE_H
+
+#include "reader/reader.h"
+
+enum gp_track_kind {
+    GP_TRACK_PROCESS, /* only holds other tracks */
+    GP_TRACK_THREAD,
+    GP_TRACK_LANE /* lanes with the same name and process make up one row */
+};
+
+/* Viewers tell tracks apart by pid and tid, so these are unique in the timeline: the real ones
+ * where possible, else made up. */
+struct gp_track {
+    uint32_t id; /* dense, from 1 */
+    uint32_t pid;
+    uint32_t tid;
+};
+
+struct gp_track_description {
+    struct gp_track track;
+    enum gp_track_kind kind;
+    uint32_t process_id; /* of the track that holds this one */
+    size_t lane;         /* from 0 */
+    const char *name;
+};
+
+#define GP_CATEGORIES(X) X(call) X(range) X(mark) X(kernel) X(copy) X(command) X(wait) X(problem)
+
+enum gp_category {
+#define X(category) GP_CATEGORY_##category,
+    GP_CATEGORIES(X)
+#undef X
+    GP_CATEGORY_COUNT
+};
+
+#define GP_DETAIL_KEYS(X) \
+    X(correlation)        \
+    X(result)             \
+    X(arguments)          \
+    X(domain)             \
+    X(full_name)          \
+    X(range)              \
+    X(grid)               \
+    X(block)              \
+    X(registers)          \
+    X(shared_bytes)       \
+    X(scratch_bytes)      \
+    X(bytes)              \
+    X(pageable)           \
+    X(graph)              \
+    X(graph_node)         \
+    X(shifted_ns)         \
+    X(note)
+
+enum gp_detail_key {
+#define X(key) GP_DETAIL_##key,
+    GP_DETAIL_KEYS(X)
+#undef X
+    GP_DETAIL_KEY_COUNT
+};
+
+/* These need no escaping in any format. */
+extern const struct gp_name gp_category_names[GP_CATEGORY_COUNT];
+extern const struct gp_name gp_detail_names[GP_DETAIL_KEY_COUNT];
+
+/* What a viewer lists when the slice is selected. */
+struct gp_detail {
+    enum gp_detail_key key;
+    bool is_text;
+    union {
+        int64_t number;
+        struct gp_name text;
+    };
+};
+
+enum gp_arrow_end {
+    GP_ARROW_NONE,
+    GP_ARROW_SOURCE, /* of any number of arrows */
+    GP_ARROW_TARGET
+};
+
+struct gp_slice {
+    struct gp_track track;
+    enum gp_category category;
+    uint64_t begin_ns; /* on the axis that all hosts share */
+    uint64_t end_ns;   /* equal to begin_ns for an instant */
+    struct gp_name name;
+    enum gp_arrow_end arrow_end;
+    uint64_t arrow; /* the same at both ends */
+    size_t detail_count;
+    struct gp_detail details[GP_DETAIL_KEY_COUNT];
+};
+
+/* Arguments last only during the call. Text is as the reader gives it: any bytes but NUL. */
+struct gp_timeline_writer {
+    void *context;
+    /* Comes before the track's slices, and once more for a thread that has changed its name. */
+    void (*track)(void *context, const struct gp_track_description *description);
+    void (*slice)(void *context, const struct gp_slice *slice);
+};
+
+/* Reads the recording and hands over its timeline. */
+void gp_read_timeline(struct gp_reader *reader, const struct gp_timeline_writer *writer);
+
+#endif
