@@ -1,0 +1,147 @@
+/* Finds the run that this process belongs to. No file is made before there is something to say. */
+#include "agent/agent.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+
+#include "agent/writer.h"
+
+#ifndef MADV_WIPEONFORK
+#define MADV_WIPEONFORK 18
+#endif
+
+struct gp_agent gp_agent;
+
+void *gp_map_pages(size_t size)
+{
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void *gp_map_own_pages(size_t size)
+{
+    void *pages = gp_map_pages(size);
+    if (pages)
+        madvise(pages, size, MADV_WIPEONFORK);
+    return pages;
+}
+
+static void claim_own_state(void)
+{
+    if (!gp_agent.own->pid) {
+        gp_agent.own->begin_ns = gp_boot_ns();
+        gp_agent.own->pid = getpid();
+    }
+}
+
+static void after_fork_in_child(void)
+{
+    pid_t owner = gp_agent.own->pid;
+    if (owner && owner != getpid()) { /* a kernel before 4.14, which wipes nothing */
+        memset(gp_agent.own, 0, sizeof *gp_agent.own);
+        gp_forget_writer();
+    }
+    claim_own_state();
+}
+
+static struct gp_run *map_run(const char *folder)
+{
+    char path[PATH_MAX];
+    if (!folder || snprintf(path, sizeof path, "%s/" GP_RUN_FILE, folder) >= PATH_MAX)
+        return NULL;
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    if (file < 0)
+        return NULL;
+    struct stat status;
+    struct gp_run *run = MAP_FAILED;
+    if (!fstat(file, &status) && (size_t)status.st_size >= sizeof *run)
+        run = mmap(NULL, sizeof *run, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    flock(file, LOCK_SH | LOCK_NB); /* lasts as long as the mapping: the folder is in use */
+    close(file);
+    if (run == MAP_FAILED)
+        return NULL;
+    if (run->setup.magic == GP_RUN_MAGIC && run->setup.version == GP_FORMAT_VERSION)
+        return run;
+    munmap(run, sizeof *run);
+    return NULL;
+}
+
+static bool is_traced(const struct gp_run *run, const char *source)
+{
+    char entry[sizeof run->setup.sources];
+    snprintf(entry, sizeof entry, ",%s,", source);
+    return strstr(run->setup.sources, entry);
+}
+
+static void join_run(void)
+{
+    const char *folder = getenv(GP_RUN_VARIABLE);
+    struct gp_run *run = map_run(folder);
+    if (!run)
+        return;
+    snprintf(gp_agent.folder, sizeof gp_agent.folder, "%s", folder);
+    gp_agent.uses_counter = run->setup.clock == GP_CLOCK_COUNTER;
+    gp_agent.ignores_markers = !is_traced(run, "markers");
+    gp_agent.options = (struct gp_options){.all_calls = run->setup.flags & GP_RUN_ALL_CALLS,
+                                           .arguments = run->setup.flags & GP_RUN_ARGUMENTS};
+    gp_watch_thread_exits();
+    gp_agent.run = run;
+}
+
+static void attach(void)
+{
+    static struct gp_own unwiped;
+    int saved_errno = errno;
+    struct gp_own *own = gp_map_own_pages(sizeof *own);
+    gp_agent.own = own ? own : &unwiped;
+    claim_own_state();
+    gp_agent.first_pid = getpid();
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+    join_run();
+    gp_watch_endings();
+    errno = saved_errno;
+}
+
+/* Other libraries' constructors may call in before ours has run. */
+bool gp_attach(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, attach);
+    return gp_agent.run;
+}
+
+__attribute__((constructor)) static void attach_at_load(void)
+{
+    gp_attach();
+}
+
+void gp_lock(struct gp_guard *guard)
+{
+    guard->saved_errno = errno;
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &guard->signals);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
+    pthread_mutex_lock(&gp_agent.own->lock);
+    claim_own_state();
+}
+
+void gp_unlock(const struct gp_guard *guard)
+{
+    pthread_mutex_unlock(&gp_agent.own->lock);
+    pthread_setcancelstate(guard->cancel_state, NULL);
+    pthread_sigmask(SIG_SETMASK, &guard->signals, NULL);
+    errno = guard->saved_errno;
+}
+
+const struct gp_options *gp_source_options(const char *source)
+{
+    return gp_attach() && is_traced(gp_agent.run, source) ? &gp_agent.options : NULL;
+}
+
+uint64_t gp_ticks(void)
+{
+    return gp_now();
+}

@@ -1,0 +1,81 @@
+/* The agent's state, and how it divides at a fork. */
+#ifndef GP_AGENT_AGENT_H
+#define GP_AGENT_AGENT_H
+
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+
+#include "agent/backend.h"
+#include "format/run.h"
+
+#define GP_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define GP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define GP_COLD __attribute__((cold, noinline))
+
+#define GP_MAX_END_HOOKS 8
+
+/* What belongs to one process. A child of any kind of fork finds it zeroed. */
+struct gp_own {
+    pthread_mutex_t lock;
+    _Atomic pid_t pid;
+    uint64_t begin_ns;
+    struct gp_spool *_Atomic spool;
+    uint32_t spool_number;
+    _Atomic uint64_t resident_units; /* a bit for each of the first units that was faulted in */
+    _Atomic uint64_t no_growth_before_ns; /* after a failure, so that retries cost little */
+    _Atomic enum gp_loss_cause no_growth_cause;
+    uint32_t writer_count;
+    struct gp_writer *parked_writers;
+    uint64_t foreign_sequence;
+    struct gp_chunk *definitions;
+    uint64_t definitions_sequence;
+    const struct gp_logged *last_written;
+    void (*_Atomic end_hooks[GP_MAX_END_HOOKS])(void);
+    _Atomic uint32_t end_hook_count;
+};
+
+/* What a child inherits. It is set once. */
+struct gp_agent {
+    bool uses_counter;
+    bool ignores_markers;
+    struct gp_own *own;
+    pid_t first_pid;
+    struct gp_run *run; /* NULL unless the process is being recorded */
+    struct gp_options options;
+    char folder[PATH_MAX];
+};
+
+extern struct gp_agent gp_agent __attribute__((visibility("hidden")));
+
+/* Sets gp_agent up, at first. True if the process is being recorded. */
+bool gp_attach(void);
+
+/* The one lock, for all slow paths. It also holds off signals and cancellation, and keeps errno. */
+struct gp_guard {
+    sigset_t signals;
+    int cancel_state;
+    int saved_errno;
+};
+
+void gp_lock(struct gp_guard *guard);
+void gp_unlock(const struct gp_guard *guard);
+
+/* Zeroed pages, or NULL. Not from malloc, which a signal or a raw fork may find locked. */
+void *gp_map_pages(size_t size);
+void *gp_map_own_pages(size_t size); /* zeroed again in a child */
+
+/* These need the lock. */
+bool gp_map_put_locked(struct gp_map *map, uint64_t key, uint64_t value);
+bool gp_write_definitions(enum gp_loss_cause *why_not);
+
+uint32_t gp_define_function(struct gp_function *function);
+void gp_watch_endings(void);
+void gp_report_unhooked_runtimes(void);
+
+static inline uint64_t gp_now(void)
+{
+    return GP_LIKELY(gp_agent.uses_counter) ? gp_read_counter() : gp_boot_ns();
+}
+
+#endif

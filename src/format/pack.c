@@ -1,0 +1,225 @@
+#include "format/pack.h"
+
+#include <errno.h>
+#include <zstd.h>
+
+#include "format/records.h"
+#include "support/file.h"
+#include "support/message.h"
+
+#define COMPRESSION_LEVEL 1
+
+struct gp_template_slot {
+    uint32_t record; /* the offset of its first use */
+    uint32_t number; /* 0 in a free slot */
+};
+
+static void compress(struct gp_packer *packer, const ZSTD_inBuffer *parts, size_t count)
+{
+    if (!packer->compressor) {
+        packer->compressor = ZSTD_createCCtx();
+        if (!packer->compressor)
+            gp_fatal("out of memory");
+        ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+        ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_checksumFlag, 1);
+    }
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].size;
+    ZSTD_CCtx_setPledgedSrcSize(packer->compressor, size);
+    GP_RESERVE(packer->stored, ZSTD_compressBound(size) + 64 * count);
+    ZSTD_outBuffer output = {packer->stored.items, packer->stored.capacity, 0};
+    for (size_t i = 0; i < count; i++) {
+        /* A flush gives each column an entropy code of its own. */
+        ZSTD_inBuffer input = parts[i];
+        size_t left = ZSTD_compressStream2(packer->compressor, &output, &input,
+                                           i + 1 < count ? ZSTD_e_flush : ZSTD_e_end);
+        if (left)
+            gp_fatal("cannot compress: %s", ZSTD_getErrorName(left));
+    }
+    packer->header.payload_size = (uint32_t)size;
+    packer->header.stored_size = (uint32_t)(packer->stored.count = output.pos);
+}
+
+/* The blob's padding is readable, but holds anything. */
+static inline uint64_t blob_word(const uint8_t *blob, size_t offset, size_t size)
+{
+    uint64_t word;
+    memcpy(&word, blob + offset, sizeof word);
+    return size - offset >= sizeof word ? word : word << (64 - 8 * (size - offset));
+}
+
+static inline struct gp_template_slot *find_template(struct gp_template_slot *slots, size_t mask,
+                                                     const uint8_t *data, uint64_t head,
+                                                     size_t blob, size_t blob_start, size_t size)
+{
+    uint64_t hash = gp_mix(0, head);
+    for (size_t i = 0; i < size; i += sizeof hash)
+        hash = gp_mix(hash, blob_word(data + blob, i, size));
+    for (;; hash++) {
+        struct gp_template_slot *slot = &slots[hash & mask];
+        if (!slot->number)
+            return slot;
+        const uint8_t *first = data + slot->record;
+        if (memcmp(first, &head, sizeof head))
+            continue;
+        size_t i = 0;
+        while (i < size &&
+               blob_word(first + blob_start, i, size) == blob_word(data + blob, i, size))
+            i += sizeof hash;
+        if (i >= size)
+            return slot;
+    }
+}
+
+static size_t prepare_columns(struct gp_packer *packer, size_t size, uint8_t **next)
+{
+    size_t most_records = size / sizeof(struct gp_record);
+    size_t slot_count = 64;
+    while (slot_count < most_records + most_records / 2)
+        slot_count *= 2;
+    GP_RESERVE(packer->slots, slot_count);
+    memset(packer->slots.items, 0, slot_count * sizeof *packer->slots.items);
+    for (size_t i = 0; i < GP_COLUMN_COUNT; i++) {
+        GP_RESERVE(packer->columns[i], size + 1); /* no part of a record outgrows the whole */
+        next[i] = packer->columns[i].items;
+    }
+    return slot_count - 1;
+}
+
+static void compress_columns(struct gp_packer *packer, uint8_t *const *ends)
+{
+    uint32_t sizes[GP_COLUMN_COUNT];
+    ZSTD_inBuffer parts[1 + GP_COLUMN_COUNT] = {{sizes, sizeof sizes, 0}};
+    for (size_t i = 0; i < GP_COLUMN_COUNT; i++) {
+        sizes[i] = (uint32_t)(ends[i] - packer->columns[i].items);
+        parts[1 + i] = (ZSTD_inBuffer){packer->columns[i].items, sizes[i], 0};
+    }
+    compress(packer, parts, GP_COUNT_OF(parts));
+}
+
+static void pack_records(struct gp_packer *packer, const uint8_t *data, size_t size)
+{
+    uint8_t *next[GP_COLUMN_COUNT];
+    size_t mask = prepare_columns(packer, size, next);
+    struct gp_template_slot *slots = packer->slots.items;
+    uint64_t time = 0, id = 0, first_time = UINT64_MAX, last_time = 0;
+    uint32_t templates = 0, records = 0;
+    size_t offset = 0;
+    for (; size - offset >= sizeof(struct gp_record); records++) {
+        const struct gp_record *record = (const void *)(data + offset);
+        union {
+            struct gp_record_head head;
+            uint64_t word;
+        } copy = {record->head};
+        unsigned kind = copy.head.kind;
+        size_t blob_size = copy.head.blob_size;
+        if (!kind || kind >= GP_RECORD_KIND_COUNT ||
+            gp_record_size(kind, blob_size) > size - offset)
+            break;
+        size_t blob_start = gp_record_size(kind, 0);
+        struct gp_template_slot *slot =
+            find_template(slots, mask, data, copy.word, offset + blob_start, blob_start, blob_size);
+        next[GP_COLUMN_CHOICES] = gp_write_varint(next[GP_COLUMN_CHOICES], slot->number);
+        if (!slot->number) {
+            *slot = (struct gp_template_slot){(uint32_t)offset, ++templates};
+            next[GP_COLUMN_TEMPLATES] =
+                mempcpy(mempcpy(next[GP_COLUMN_TEMPLATES], &copy, sizeof copy),
+                        data + offset + blob_start, blob_size);
+        }
+        next[GP_COLUMN_TIMES] =
+            gp_write_varint(next[GP_COLUMN_TIMES], gp_zigzag(record->time - time));
+        time = record->time;
+        if (time && !(copy.head.flags & GP_FLAG_CARRIED)) {
+            first_time = GP_MIN(first_time, time);
+            last_time = GP_MAX(last_time, time);
+        }
+        if (gp_record_field_count(kind) > 0) {
+            uint64_t field = record->fields[0];
+            next[GP_COLUMN_IDS] =
+                gp_write_varint(next[GP_COLUMN_IDS], field ? 1 + gp_zigzag(field - id) : 0);
+            id = field ? field : id;
+        }
+        if (gp_record_field_count(kind) > 1)
+            next[GP_COLUMN_DURATIONS] =
+                gp_write_varint(next[GP_COLUMN_DURATIONS], record->fields[1]);
+        offset += blob_start + gp_align8(blob_size);
+    }
+    if (offset != size)
+        packer->header.flags |= GP_BLOCK_DAMAGED;
+    packer->header.record_count = records;
+    packer->header.first_time = GP_MIN(first_time, last_time);
+    packer->header.last_time = last_time;
+    compress_columns(packer, next);
+}
+
+static void pack_foreign(struct gp_packer *packer, const struct gp_translator *translator,
+                         const struct gp_chunk *chunk, const uint8_t *data)
+{
+    size_t size = chunk->used ? chunk->used : gp_chunk_capacity(chunk->units);
+    packer->translated.count = 0;
+    if (!gp_translate(translator, chunk->writer, data, size, &packer->translated))
+        packer->header.flags |= GP_BLOCK_DAMAGED;
+    pack_records(packer, packer->translated.items, packer->translated.count);
+}
+
+void gp_pack_chunk(struct gp_packer *packer, struct gp_translator *translator,
+                   const struct gp_chunk *chunk, const uint8_t *data, bool is_last,
+                   struct gp_progress *progress)
+{
+    packer->header = (struct gp_block){.type = (uint8_t)chunk->type,
+                                       .flags = is_last ? GP_BLOCK_LAST : 0,
+                                       .writer = chunk->writer,
+                                       .sequence = chunk->sequence,
+                                       .first_record = progress->records,
+                                       .clocks = chunk->opened};
+    if (chunk->type == GP_CHUNK_FOREIGN) {
+        pack_foreign(packer, translator, chunk, data);
+        return;
+    }
+    size_t size = chunk->used - GP_MIN(progress->bytes, chunk->used);
+    if (chunk->type == GP_CHUNK_DEFINITIONS) {
+        gp_translator_learn(translator, data + progress->bytes, size);
+        compress(packer, &(ZSTD_inBuffer){data + progress->bytes, size, 0}, 1);
+    } else {
+        pack_records(packer, data + progress->bytes, size);
+    }
+    progress->bytes += (uint32_t)size;
+    progress->records += packer->header.record_count;
+}
+
+void gp_pack_image(struct gp_packer *packer, const struct gp_image *image, bool is_last)
+{
+    packer->header =
+        (struct gp_block){.type = GP_BLOCK_IMAGE, .flags = is_last ? GP_BLOCK_LAST : 0};
+    compress(packer, &(ZSTD_inBuffer){image, sizeof *image, 0}, 1);
+}
+
+bool gp_append_block(struct gp_packer *packer, int file, uint64_t *end, uint32_t number)
+{
+    struct gp_block *header = &packer->header;
+    header->magic = GP_BLOCK_MAGIC;
+    header->version = GP_FORMAT_VERSION;
+    header->number = number;
+    header->checksum = GP_CHECKSUM(header);
+    if (!gp_write_at(file, header, sizeof *header, *end) ||
+        !gp_write_at(file, packer->stored.items, packer->stored.count, *end + sizeof *header)) {
+        int cause = errno;
+        /* Part of a block would read as damage, although its chunk is still in the spool. */
+        if (!ftruncate(file, (off_t)*end))
+            errno = cause;
+        return false;
+    }
+    *end += sizeof *header + packer->stored.count;
+    return true;
+}
+
+void gp_packer_free(struct gp_packer *packer)
+{
+    for (size_t i = 0; i < GP_COLUMN_COUNT; i++)
+        free(packer->columns[i].items);
+    free(packer->stored.items);
+    free(packer->translated.items);
+    free(packer->slots.items);
+    ZSTD_freeCCtx(packer->compressor);
+}

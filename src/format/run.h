@@ -1,0 +1,60 @@
+/* A recording is a folder with a job file, and a folder for each `gpuprof record` that took part.
+ * That holds the run file, which the collector and all agents map, and each image's files. */
+#ifndef GP_FORMAT_RUN_H
+#define GP_FORMAT_RUN_H
+
+#include "format/spool.h"
+
+#define GP_JOB_FILE "job"
+#define GP_JOB_HEADING "gpuprof recording " /* then the version, a newline, the key, a newline */
+#define GP_MAX_JOB_KEY 1024
+
+#define GP_RUN_FILE "run"
+#define GP_RUN_MAGIC UINT64_C(0x0a0d4e5552504789) /* "\x89GPRUN\r\n" */
+#define GP_SPOOL_LINK "spool"                     /* to the spools, if they are on another disk */
+#define GP_RUN_VARIABLE "GPUPROF_RUN"             /* tells agents the folder for their spools */
+
+enum gp_run_flag {
+    GP_RUN_ALL_CALLS = 1,
+    GP_RUN_ARGUMENTS = 2
+};
+
+/* Never changes. */
+struct gp_run_setup {
+    uint64_t magic;
+    uint32_t version;
+    uint32_t clock;
+    uint32_t flags;
+    uint32_t unit_limit;
+    struct gp_identity recorder;
+    struct gp_clock_pair started;
+    int64_t realtime_offset_ns; /* CLOCK_REALTIME - CLOCK_BOOTTIME */
+    int64_t realtime_error_ns;  /* the kernel's NTP estimate; -1 if unknown */
+    char sources[128];          /* each between commas */
+    char command[2048];
+    uint64_t checksum;
+};
+
+/* The collector replaces it with one write. */
+struct gp_run_status {
+    uint32_t program_pid;
+    uint32_t has_ended;
+    int32_t wait_status;
+    uint32_t reserved;
+    struct gp_clock_pair seen; /* the program's end, or the last time that it was seen alive */
+    uint64_t checksum;
+};
+
+struct gp_run {
+    struct gp_run_setup setup;
+    struct gp_run_status status;
+    _Atomic uint32_t doorbell; /* a futex: counts sealed chunks */
+    _Atomic uint32_t numbers_taken;
+    _Atomic uint32_t spools_made;
+    _Atomic uint32_t unfollowed; /* programs started with an environment that lacks the agent */
+    struct gp_loss_count losses[GP_LOSS_CAUSE_LIMIT]; /* of images that have no spool */
+};
+
+_Static_assert(sizeof(struct gp_run) == 2784, "part of the file format");
+
+#endif

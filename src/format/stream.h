@@ -1,0 +1,88 @@
+/* The stream: the append-only file into which the collector packs one image's chunks. */
+#ifndef GP_FORMAT_STREAM_H
+#define GP_FORMAT_STREAM_H
+
+#include "format/spool.h"
+
+#define GP_STREAM_SUFFIX ".stream"
+#define GP_BLOCK_MAGIC UINT32_C(0x4b4c4289) /* "\x89BLK" */
+#define GP_MAX_PAYLOAD ((size_t)32 << 20)
+
+/* Other blocks have the type of their chunk. */
+#define GP_BLOCK_IMAGE 128
+
+enum gp_block_flag {
+    GP_BLOCK_LAST = 1,   /* no more of this chunk will come; of an image: the stream ends here */
+    GP_BLOCK_DAMAGED = 2 /* the chunk went on with bytes that are no records */
+};
+
+/* Then one zstd frame, with its own checksum. A block holds a chunk, or a piece of an open one. */
+struct gp_block {
+    uint32_t magic;
+    uint16_t version;
+    uint8_t type;
+    uint8_t flags;
+    uint32_t number; /* counts the blocks of the stream */
+    uint32_t stored_size;
+    uint32_t payload_size;
+    uint32_t writer;
+    uint64_t sequence;
+    uint32_t first_record; /* within the chunk */
+    uint32_t record_count;
+    uint64_t first_time;
+    uint64_t last_time;
+    struct gp_clock_pair clocks;
+    uint64_t checksum;
+};
+
+/* The payload of records is the sizes of these columns, as u32, then the columns. */
+enum gp_column {
+    GP_COLUMN_TEMPLATES, /* each distinct head and blob, at its first use */
+    GP_COLUMN_CHOICES,   /* 0 for a new template, else its number from 1 */
+    GP_COLUMN_TIMES,     /* the change from the record before */
+    GP_COLUMN_IDS,       /* first fields: 0 for 0, else 1 + the change from the last other one */
+    GP_COLUMN_DURATIONS, /* second fields */
+    GP_COLUMN_COUNT
+};
+
+#define GP_MAX_VARINT 10
+
+static inline uint64_t gp_zigzag(uint64_t change)
+{
+    return change << 1 ^ (0 - (change >> 63));
+}
+
+static inline uint64_t gp_unzigzag(uint64_t code)
+{
+    return code >> 1 ^ (0 - (code & 1));
+}
+
+static inline uint8_t *gp_write_varint(uint8_t *next, uint64_t value)
+{
+    for (; value >= 128; value >>= 7)
+        *next++ = (uint8_t)(value | 128);
+    *next = (uint8_t)value;
+    return next + 1;
+}
+
+/* Reads at most GP_MAX_VARINT bytes. */
+static inline uint64_t gp_read_varint(const uint8_t **next)
+{
+    const uint8_t *byte = *next;
+    uint64_t value = *byte & 127;
+    for (unsigned shift = 7; *byte++ >= 128 && shift < 64; shift += 7)
+        value |= (uint64_t)(*byte & 127) << shift;
+    *next = byte;
+    return value;
+}
+
+static inline bool gp_block_is_sound(const struct gp_block *block)
+{
+    return block->magic == GP_BLOCK_MAGIC && block->checksum == GP_CHECKSUM(block) &&
+           block->stored_size <= GP_MAX_PAYLOAD && block->payload_size <= GP_MAX_PAYLOAD &&
+           block->record_count <= block->payload_size;
+}
+
+_Static_assert(sizeof(struct gp_block) == 80, "part of the file format");
+
+#endif

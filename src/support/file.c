@@ -1,0 +1,80 @@
+#include "support/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "support/memory.h"
+#include "support/message.h"
+
+size_t gp_read_at(int file, void *data, size_t size, uint64_t offset)
+{
+    size_t done = 0;
+    while (done < size) {
+        ssize_t step = TEMP_FAILURE_RETRY(
+            pread(file, (char *)data + done, size - done, (off_t)(offset + done)));
+        if (step <= 0)
+            break;
+        done += (size_t)step;
+    }
+    return done;
+}
+
+bool gp_write_at(int file, const void *data, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t step = TEMP_FAILURE_RETRY(
+            pwrite(file, (const char *)data + done, size - done, (off_t)(offset + done)));
+        if (step <= 0)
+            return false;
+        done += (size_t)step;
+    }
+    return true;
+}
+
+const char *gp_temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+void gp_scratch_failed(void)
+{
+    gp_fatal("cannot use a temporary file in %s: %s; set TMPDIR to a folder with room",
+             gp_temporary_folder(), strerror(errno));
+}
+
+int gp_scratch_file(struct gp_scratch *scratch)
+{
+    if (!scratch->is_open) {
+        char *path = gp_format("%s/gpuprof-XXXXXX", gp_temporary_folder());
+        scratch->file = mkostemp(path, O_CLOEXEC);
+        if (scratch->file < 0)
+            gp_scratch_failed();
+        unlink(path);
+        free(path);
+        scratch->is_open = true;
+    }
+    return scratch->file;
+}
+
+void gp_scratch_write(struct gp_scratch *scratch, const void *data, size_t size, uint64_t offset)
+{
+    if (!gp_write_at(gp_scratch_file(scratch), data, size, offset))
+        gp_scratch_failed();
+    scratch->size = GP_MAX(scratch->size, offset + size);
+}
+
+void gp_scratch_read(const struct gp_scratch *scratch, void *data, size_t size, uint64_t offset)
+{
+    if (gp_read_at(scratch->file, data, size, offset) != size)
+        gp_scratch_failed();
+}
+
+void gp_scratch_close(struct gp_scratch *scratch)
+{
+    if (scratch->is_open)
+        close(scratch->file);
+    *scratch = (struct gp_scratch){0};
+}

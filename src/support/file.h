@@ -1,0 +1,28 @@
+/* Whole reads and writes, and scratch files. */
+#ifndef GP_SUPPORT_FILE_H
+#define GP_SUPPORT_FILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Returns how much there was to read. */
+size_t gp_read_at(int file, void *data, size_t size, uint64_t offset);
+bool gp_write_at(int file, const void *data, size_t size, uint64_t offset);
+
+const char *gp_temporary_folder(void);
+
+/* A nameless file that is made at its first use; start it zeroed. Failure ends the command. */
+struct gp_scratch {
+    bool is_open;
+    int file;
+    uint64_t size;
+};
+
+int gp_scratch_file(struct gp_scratch *scratch);
+void gp_scratch_write(struct gp_scratch *scratch, const void *data, size_t size, uint64_t offset);
+void gp_scratch_read(const struct gp_scratch *scratch, void *data, size_t size, uint64_t offset);
+_Noreturn void gp_scratch_failed(void);
+void gp_scratch_close(struct gp_scratch *scratch);
+
+#endif
