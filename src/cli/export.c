@@ -1,6 +1,6 @@
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "cli/commands.h"
 #include "cli/options.h"
@@ -10,39 +10,100 @@
 #include "support/output.h"
 
 static const char usage[] =
-    "usage: gpuprof export REC --format FORMAT -o PATH\n"
+    "usage: gpuprof export REC --format FORMAT -o PATH [--from TIME] [--to TIME]\n"
     "\n"
     "Write a recording in a format that other tools read.\n"
     "\n"
     "  --format perfetto  a timeline for https://ui.perfetto.dev\n"
     "  --format chrome    the same timeline as Chrome's JSON; larger and slower to load\n"
     "  --format csv       a folder with one file for each table\n"
-    "  -o, --output PATH  the file or folder to write; - sends a timeline to standard output\n";
-
-#define FORMATS(X) X(perfetto) X(chrome) X(csv)
+    "  -o, --output PATH  the file or folder to write; - sends a timeline to standard output\n"
+    "  --from TIME        leave out the events that ended before TIME\n"
+    "  --to TIME          leave out the events that began after TIME\n"
+    "\n"
+    "TIME counts from the start of the program and has a unit: 90s, 1.5ms, 20us, 500ns.\n";
 
 /* A browser gives Perfetto 4 GiB, and about this many slices fill half of that. */
 #define BROWSER_EVENT_LIMIT 10000000
 
+#define TIME_LIMIT_NS 1e18 /* 31 years; it can be added to any time of a recording */
+
 static const char *const format_names[] = {
 #define X(format) #format,
-    FORMATS(X)
+    GP_EXPORT_FORMATS(X)
 #undef X
         NULL};
 
-static void (*const exporters[])(struct gp_reader *reader, const char *path) = {
+static gp_exporter *const exporters[] = {
 #define X(format) gp_export_##format,
-    FORMATS(X)
+    GP_EXPORT_FORMATS(X)
 #undef X
 };
 
-static int choose_format(const char *name)
+struct request {
+    const char *recording;
+    gp_exporter *exporter;
+    const char *path;
+    struct gp_window offsets; /* from the start of the recording */
+};
+
+static uint64_t parse_time(const char *option, const char *text)
 {
-    static const char *const planned[] = {"sqlite", "otf2", "folded"};
-    for (size_t i = 0; i < GP_COUNT_OF(planned); i++)
-        if (!strcasecmp(name, planned[i]))
-            gp_fatal("this version cannot export %s; use perfetto, chrome or csv", planned[i]);
-    return gp_choice("--format", name, format_names);
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {{"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}};
+    char *unit = NULL;
+    double number = strtod(text, &unit);
+    bool is_number = unit != text && (isdigit((unsigned char)*text) || *text == '.');
+    if (is_number && number == 0 && !*unit)
+        return 0;
+    for (size_t i = 0; is_number && i < GP_COUNT_OF(units); i++)
+        if (!strcmp(unit, units[i].name))
+            return (uint64_t)GP_MIN(number * units[i].ns + 0.5, TIME_LIMIT_NS);
+    gp_fatal("%s takes a number and one of the units s, ms, us and ns, such as 1.5s, not '%s'",
+             option, text);
+}
+
+static struct request parse_request(int argc, char **argv)
+{
+    enum {
+        FORMAT = 256,
+        FROM,
+        TO
+    };
+    static const struct option options[] = {{"format", required_argument, NULL, FORMAT},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"from", required_argument, NULL, FROM},
+                                            {"to", required_argument, NULL, TO},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    struct request request = {.path = "", .offsets.to_ns = UINT64_MAX};
+    for (int option; (option = gp_next_option(argc, argv, options, usage, 0)) != -1;) {
+        if (option == FORMAT)
+            request.exporter = exporters[gp_choice("--format", optarg, format_names)];
+        else if (option == FROM)
+            request.offsets.from_ns = parse_time("--from", optarg);
+        else if (option == TO)
+            request.offsets.to_ns = parse_time("--to", optarg);
+        else
+            request.path = optarg;
+    }
+    request.recording = gp_recording_operand(argc, argv);
+    if (!request.exporter)
+        gp_fatal("export needs --format perfetto, chrome or csv");
+    if (!*request.path)
+        gp_fatal("export needs -o and the path to write; see 'gpuprof export --help'");
+    if (request.offsets.from_ns > request.offsets.to_ns)
+        gp_fatal("--from is later than --to");
+    return request;
+}
+
+/* An end that was not given stays open. */
+static struct gp_window window_at(struct gp_window offsets, uint64_t origin_ns)
+{
+    return (struct gp_window){offsets.from_ns ? origin_ns + offsets.from_ns : 0,
+                              offsets.to_ns == UINT64_MAX ? UINT64_MAX : origin_ns + offsets.to_ns};
 }
 
 static void say_what_is_missing(const struct gp_catalog *catalog)
@@ -59,46 +120,30 @@ static void say_what_is_missing(const struct gp_catalog *catalog)
     free(text.items);
 }
 
-static void warn_if_too_long(const struct gp_catalog *catalog)
+static void say_why_empty(const struct gp_catalog *catalog)
 {
-    uint64_t events =
-        catalog->calls + catalog->ranges + catalog->kernels + catalog->copies + catalog->commands;
-    if (events > BROWSER_EVENT_LIMIT)
-        gp_message("%" PRIu64 " events may be more than Perfetto can load in a browser; if so, "
-                   "open the file with its 'trace_processor --httpd'",
-                   events);
+    if (catalog->calls + catalog->ranges + catalog->kernels + catalog->copies + catalog->commands)
+        gp_message("no event lies between --from and --to; the recording lasts %.6fs",
+                   (double)(catalog->end_ns - catalog->begin_ns) / 1e9);
+    else
+        gp_message("the recording holds no events");
 }
 
 int gp_command_export(int argc, char **argv)
 {
-    enum {
-        FORMAT = 256
-    };
-    static const struct option options[] = {{"format", required_argument, NULL, FORMAT},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    int format = -1;
-    const char *path = "";
-    for (int option; (option = gp_next_option(argc, argv, options, usage, 0)) != -1;) {
-        if (option == FORMAT)
-            format = choose_format(optarg);
-        else
-            path = optarg;
-    }
-    const char *recording = gp_recording_operand(argc, argv);
-    if (format < 0)
-        gp_fatal("export needs --format perfetto, chrome or csv");
-    if (!*path)
-        gp_fatal("export needs -o and the path to write; see 'gpuprof export --help'");
-
-    struct gp_reader *reader = gp_reader_open(recording);
+    struct request request = parse_request(argc, argv);
+    struct gp_reader *reader = gp_reader_open(request.recording);
     if (!reader)
         return GP_EXIT_BAD_INPUT;
-    exporters[format](reader, path);
+    struct gp_window window = window_at(request.offsets, gp_reader_catalog(reader)->begin_ns);
+    uint64_t events = request.exporter(reader, window, request.path);
     say_what_is_missing(gp_reader_catalog(reader));
-    if (exporters[format] != gp_export_csv)
-        warn_if_too_long(gp_reader_catalog(reader));
+    if (!events)
+        say_why_empty(gp_reader_catalog(reader));
+    if (events > BROWSER_EVENT_LIMIT && request.exporter != gp_export_csv)
+        gp_message("%" PRIu64 " events may be more than Perfetto can load in a browser; "
+                   "--from and --to export a part",
+                   events);
     gp_reader_close(reader);
     return 0;
 }

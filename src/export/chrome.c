@@ -114,14 +114,16 @@ static void put_slice(void *context, const struct gp_slice *slice)
     gp_put_char(output, '}');
 }
 
-void gp_export_chrome(struct gp_reader *reader, const char *path)
+uint64_t gp_export_chrome(struct gp_reader *reader, struct gp_window window, const char *path)
 {
     struct writer writer = {.output = gp_output_open(path),
                             .origin_ns = gp_reader_catalog(reader)->begin_ns};
     gp_put_text(writer.output, "{\"traceEvents\":[");
-    gp_read_timeline(reader, &(struct gp_timeline_writer){&writer, put_track, put_slice});
+    uint64_t events = gp_read_timeline(reader, window,
+                                       &(struct gp_timeline_writer){&writer, put_track, put_slice});
     gp_print(writer.output,
              "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"origin_ns\":\"%" PRIu64 "\"}}\n",
              writer.origin_ns);
     gp_output_close(writer.output);
+    return events;
 }

@@ -50,7 +50,7 @@ static struct gp_output *open_table(const char *folder, const struct gp_schema *
     return output;
 }
 
-void gp_export_csv(struct gp_reader *reader, const char *path)
+uint64_t gp_export_csv(struct gp_reader *reader, struct gp_window window, const char *path)
 {
     if (!strcmp(path, "-"))
         gp_fatal("csv is one file for each table, so -o takes a folder, not standard output");
@@ -59,7 +59,8 @@ void gp_export_csv(struct gp_reader *reader, const char *path)
     struct gp_output *outputs[GP_TABLE_COUNT];
     for (size_t i = 0; i < GP_TABLE_COUNT; i++)
         outputs[i] = open_table(path, &gp_schemas[i]);
-    gp_read_tables(reader, put_row, outputs);
+    uint64_t events = gp_read_tables(reader, window, put_row, outputs);
     for (size_t i = 0; i < GP_TABLE_COUNT; i++)
         gp_output_close(outputs[i]);
+    return events;
 }

@@ -1,12 +1,17 @@
-/* The formats of `gpuprof export`. Each reads the whole recording and writes it to `path`; a
- * failure ends the command with a message. */
+/* The formats of `gpuprof export`. Each reads the recording, writes the events that meet `window`
+ * to `path` (a folder for CSV), and returns how many those were. A failure ends the command with a
+ * message. */
 #ifndef GP_EXPORT_EXPORT_H
 #define GP_EXPORT_EXPORT_H
 
-#include "reader/reader.h"
+#include "export/window.h"
 
-void gp_export_perfetto(struct gp_reader *reader, const char *path);
-void gp_export_chrome(struct gp_reader *reader, const char *path);
-void gp_export_csv(struct gp_reader *reader, const char *path); /* a folder of <table>.csv */
+#define GP_EXPORT_FORMATS(X) X(perfetto) X(chrome) X(csv)
+
+typedef uint64_t gp_exporter(struct gp_reader *reader, struct gp_window window, const char *path);
+
+#define X(format) gp_exporter gp_export_##format;
+GP_EXPORT_FORMATS(X)
+#undef X
 
 #endif

@@ -245,16 +245,18 @@ static void put_slice(void *context, const struct gp_slice *slice)
     put_packets(writer, is_instant ? out : add_end(out, slice));
 }
 
-void gp_export_perfetto(struct gp_reader *reader, const char *path)
+uint64_t gp_export_perfetto(struct gp_reader *reader, struct gp_window window, const char *path)
 {
     struct writer writer = {.output = gp_output_open(path),
                             .names.field = INTERNED_EVENT_NAMES,
                             .values.field = INTERNED_ANNOTATION_VALUES};
     start_sequence(&writer);
-    gp_read_timeline(reader, &(struct gp_timeline_writer){&writer, put_track, put_slice});
+    uint64_t events = gp_read_timeline(reader, window,
+                                       &(struct gp_timeline_writer){&writer, put_track, put_slice});
     gp_output_close(writer.output);
     free(writer.packets.items);
     free(writer.utf8.items);
     free(writer.names.written.items);
     free(writer.values.written.items);
+    return events;
 }

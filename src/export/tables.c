@@ -166,6 +166,8 @@ const struct gp_schema gp_schemas[GP_TABLE_COUNT] = {
 struct taker {
     gp_row_taker *take;
     void *context;
+    struct gp_window window;
+    uint64_t events;
 };
 
 static bool has_status(const struct gp_process *process)
@@ -186,12 +188,11 @@ static struct gp_cell text_cell(const char *text, size_t size)
 #define CELL(column, type, known, value) (known) ? CELL_##type(value) : (struct gp_cell){0},
 
 /* Defines give_<table>(taker, row). */
-#define DEFINE_GIVE(table, row_type)                             \
-    static void give_##table(void *context, const row_type *row) \
-    {                                                            \
-        const struct taker *taker = context;                     \
-        const struct gp_cell cells[] = {COLUMNS_##table(CELL)};  \
-        taker->take(taker->context, GP_TABLE_##table, cells);    \
+#define DEFINE_GIVE(table, row_type)                                         \
+    static void give_##table(const struct taker *taker, const row_type *row) \
+    {                                                                        \
+        const struct gp_cell cells[] = {COLUMNS_##table(CELL)};              \
+        taker->take(taker->context, GP_TABLE_##table, cells);                \
     }
 
 DEFINE_GIVE(kernels, struct gp_work_row)
@@ -204,8 +205,47 @@ DEFINE_GIVE(processes, struct gp_process)
 DEFINE_GIVE(threads, struct gp_thread)
 DEFINE_GIVE(losses, struct gp_loss)
 
-static void give_work(void *taker, const struct gp_work_row *row)
+static bool admit(struct taker *taker, uint64_t begin_ns, uint64_t end_ns)
 {
+    bool meets = gp_window_meets(taker->window, begin_ns, end_ns);
+    taker->events += meets;
+    return meets;
+}
+
+static bool admit_span(struct taker *taker, const struct gp_span *span)
+{
+    const struct gp_process *process = span->thread->process;
+    return admit(taker, gp_aligned(process, span->begin_ns), gp_aligned(process, span->end_ns));
+}
+
+/* Failed work counts as an instant at its launch, and unfinished work as lasting from then on. */
+static bool admit_work(struct taker *taker, const struct gp_work_row *row)
+{
+    const struct gp_process *process = row->stream->device->process;
+    if (row->timed)
+        return admit(taker, gp_aligned(process, row->begin_ns), gp_aligned(process, row->end_ns));
+    if (!row->launch.correlation)
+        return admit(taker, 0, UINT64_MAX);
+    uint64_t launch_ns = gp_aligned(process, row->launch.begin_ns);
+    return admit(taker, launch_ns, row->unfinished ? UINT64_MAX : launch_ns);
+}
+
+static void visit_call(void *taker, const struct gp_call_row *row)
+{
+    if (admit_span(taker, &row->span))
+        give_calls(taker, row);
+}
+
+static void visit_range(void *taker, const struct gp_range_row *row)
+{
+    if (admit_span(taker, &row->span))
+        give_ranges(taker, row);
+}
+
+static void visit_work(void *taker, const struct gp_work_row *row)
+{
+    if (!admit_work(taker, row))
+        return;
     if (row->what->work_class == GP_WORK_KERNEL)
         give_kernels(taker, row);
     else if (row->what->work_class == GP_WORK_COPY)
@@ -214,13 +254,14 @@ static void give_work(void *taker, const struct gp_work_row *row)
         give_commands(taker, row);
 }
 
-void gp_read_tables(struct gp_reader *reader, gp_row_taker *take, void *context)
+uint64_t gp_read_tables(struct gp_reader *reader, struct gp_window window, gp_row_taker *take,
+                        void *context)
 {
-    struct taker taker = {take, context};
+    struct taker taker = {take, context, window, 0};
     gp_reader_read(reader, &(struct gp_visitor){.context = &taker,
-                                                .call = give_calls,
-                                                .range = give_ranges,
-                                                .work = give_work,
+                                                .call = visit_call,
+                                                .range = visit_range,
+                                                .work = visit_work,
                                                 .wants_arguments = true});
     const struct gp_catalog *catalog = gp_reader_catalog(reader);
     for (size_t i = 0; i < catalog->device_count; i++)
@@ -231,4 +272,5 @@ void gp_read_tables(struct gp_reader *reader, gp_row_taker *take, void *context)
         give_threads(&taker, catalog->threads[i]);
     for (size_t i = 0; i < catalog->loss_count; i++)
         give_losses(&taker, &catalog->losses[i]);
+    return taker.events;
 }

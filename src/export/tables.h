@@ -2,7 +2,7 @@
 #ifndef GP_EXPORT_TABLES_H
 #define GP_EXPORT_TABLES_H
 
-#include "reader/reader.h"
+#include "export/window.h"
 
 #define GP_TABLES(X) \
     X(kernels)       \
@@ -59,7 +59,9 @@ struct gp_cell {
 /* `cells` has one for each column, and lasts only during the call. */
 typedef void gp_row_taker(void *context, enum gp_table_id table, const struct gp_cell *cells);
 
-/* Reads the recording and hands over every row. The rows of different tables are interleaved. */
-void gp_read_tables(struct gp_reader *reader, gp_row_taker *take, void *context);
+/* Reads the recording and hands over its rows, with those of different tables interleaved. Events
+ * must meet the window; returns how many did. */
+uint64_t gp_read_tables(struct gp_reader *reader, struct gp_window window, gp_row_taker *take,
+                        void *context);
 
 #endif

@@ -29,6 +29,8 @@ struct stream {
 
 struct layout {
     const struct gp_timeline_writer *writer;
+    struct gp_window window;
+    uint64_t events;
     struct gp_tracks *tracks;
     GP_ARRAY(struct stream) streams; /* by the reader's index */
     struct gp_slice slice;           /* the one being made; the rest holds its text */
@@ -36,11 +38,6 @@ struct layout {
     char grid[DIMENSIONS_SIZE];
     char block[DIMENSIONS_SIZE];
 };
-
-static uint64_t aligned(const struct gp_process *process, uint64_t ns)
-{
-    return ns + (uint64_t)process->align_ns;
-}
 
 static struct gp_name plain(const char *text)
 {
@@ -91,8 +88,15 @@ static void qualify(struct layout *layout, const char *state, const char *note)
     add_text(&layout->slice, GP_DETAIL_note, plain(note));
 }
 
+/* To be asked before a track is chosen, so that no empty one is made. */
+static bool is_wanted(const struct layout *layout)
+{
+    return gp_window_meets(layout->window, layout->slice.begin_ns, layout->slice.end_ns);
+}
+
 static void hand_over(struct layout *layout, struct gp_track track)
 {
+    layout->events += layout->slice.category != GP_CATEGORY_problem;
     layout->slice.track = track;
     layout->writer->slice(layout->writer->context, &layout->slice);
 }
@@ -103,8 +107,9 @@ static struct gp_slice *start_span(struct layout *layout, enum gp_category categ
                                    struct gp_name name, const struct gp_span *span)
 {
     const struct gp_process *process = span->thread->process;
-    struct gp_slice *slice = start_slice(layout, category, name, aligned(process, span->begin_ns),
-                                         aligned(process, span->end_ns));
+    struct gp_slice *slice =
+        start_slice(layout, category, name, gp_aligned(process, span->begin_ns),
+                    gp_aligned(process, span->end_ns));
     if (span->unfinished)
         qualify(layout, "unfinished", "drawn until the last sign of life of its thread or process");
     return slice;
@@ -112,6 +117,8 @@ static struct gp_slice *start_span(struct layout *layout, enum gp_category categ
 
 static void place_span(struct layout *layout, const struct gp_span *span, bool nests)
 {
+    if (!is_wanted(layout))
+        return;
     hand_over(layout, nests && span->nesting < NESTING_LIMIT
                           ? gp_thread_track(layout->tracks, span->thread)
                           : gp_overlap_lane(layout->tracks, span->thread, &layout->slice));
@@ -174,7 +181,10 @@ static struct gp_slice *start_work(struct layout *layout, const struct gp_work_r
     const struct gp_work *what = row->what;
     struct gp_slice *slice =
         start_slice(layout, category_of(what), row->short_name, begin_ns, end_ns);
-    add_correlation(slice, row->launch.correlation, GP_ARROW_TARGET);
+    /* A call that began before the window may be left out, and an arrow needs both its ends. */
+    bool has_source =
+        gp_aligned(row->stream->device->process, row->launch.begin_ns) >= layout->window.from_ns;
+    add_correlation(slice, row->launch.correlation, has_source ? GP_ARROW_TARGET : GP_ARROW_NONE);
     if (row->name.id != row->short_name.id)
         add_text(slice, GP_DETAIL_full_name, row->name);
     add_text(slice, GP_DETAIL_range, row->launch.range);
@@ -203,13 +213,13 @@ static struct gp_slice *start_work(struct layout *layout, const struct gp_work_r
 static uint64_t earliest_begin(const struct gp_work_row *row)
 {
     const struct gp_process *process = row->stream->device->process;
-    return row->launch.correlation ? aligned(process, row->launch.begin_ns) + 1 : 0;
+    return row->launch.correlation ? gp_aligned(process, row->launch.begin_ns) + 1 : 0;
 }
 
 static void lay_out_timed(struct layout *layout, struct stream *stream,
                           const struct gp_work_row *row)
 {
-    uint64_t measured_ns = aligned(row->stream->device->process, row->begin_ns);
+    uint64_t measured_ns = gp_aligned(row->stream->device->process, row->begin_ns);
     uint64_t begin_ns = GP_MAX(measured_ns, earliest_begin(row));
     struct gp_slice *slice =
         start_work(layout, row, begin_ns, begin_ns + (row->end_ns - row->begin_ns));
@@ -217,12 +227,13 @@ static void lay_out_timed(struct layout *layout, struct stream *stream,
     if (shifted_ns)
         add_number(slice, GP_DETAIL_shifted_ns, (int64_t)shifted_ns);
     stream->idle_from_ns = GP_MAX(stream->idle_from_ns, slice->end_ns);
-    hand_over(layout, gp_stream_lane(layout->tracks, row->stream, slice));
+    if (is_wanted(layout))
+        hand_over(layout, gp_stream_lane(layout->tracks, row->stream, slice));
 }
 
 static uint64_t idle_from(const struct stream *stream, const struct gp_process *process)
 {
-    return GP_MAX(stream->idle_from_ns, aligned(process, process->begin_ns));
+    return GP_MAX(stream->idle_from_ns, gp_aligned(process, process->begin_ns));
 }
 
 /* Instants are a nanosecond apart, or the nodes of a graph would need a lane each. */
@@ -236,7 +247,8 @@ static void lay_out_untimed(struct layout *layout, struct stream *stream,
     qualify(layout, row->unfinished ? "unfinished" : "failed",
             has_launch ? "not timed; drawn at its launch"
                        : "not timed; drawn after the earlier work of its stream");
-    hand_over(layout, gp_untimed_lane(layout->tracks, row->stream, slice));
+    if (is_wanted(layout))
+        hand_over(layout, gp_untimed_lane(layout->tracks, row->stream, slice));
 }
 
 static struct kept_work *keep(const struct gp_work_row *row)
@@ -272,10 +284,12 @@ static void lay_out_first_unfinished(struct layout *layout, struct stream *strea
     const struct gp_work_row *row = &stream->first_unfinished->row;
     const struct gp_process *process = row->stream->device->process;
     uint64_t begin_ns = GP_MAX(earliest_begin(row), idle_from(stream, process));
-    struct gp_slice *slice = start_work(layout, row, begin_ns, aligned(process, process->end_ns));
+    struct gp_slice *slice =
+        start_work(layout, row, begin_ns, gp_aligned(process, process->end_ns));
     qualify(layout, "unfinished",
             "not timed; drawn from its launch or the stream's last work until its process ended");
-    hand_over(layout, gp_stream_lane(layout->tracks, row->stream, slice));
+    if (is_wanted(layout))
+        hand_over(layout, gp_stream_lane(layout->tracks, row->stream, slice));
     gp_arena_free(&stream->first_unfinished->text);
     free(stream->first_unfinished);
 }
@@ -290,10 +304,11 @@ static void lay_out_loss(struct layout *layout, const struct gp_loss *loss)
     char *name = loss->has_count ? gp_format("%" PRIu64 " lost: %s", loss->count, loss->cause)
                                  : gp_format("some lost: %s", loss->cause);
     struct gp_slice *slice = start_slice(
-        layout, GP_CATEGORY_problem, plain(name), aligned(loss->process, loss->begin_ns),
-        aligned(loss->process, GP_MAX(loss->end_ns, loss->begin_ns)));
+        layout, GP_CATEGORY_problem, plain(name), gp_aligned(loss->process, loss->begin_ns),
+        gp_aligned(loss->process, GP_MAX(loss->end_ns, loss->begin_ns)));
     add_text(slice, GP_DETAIL_note, plain(loss->explanation));
-    hand_over(layout, gp_loss_lane(layout->tracks, loss->process, slice));
+    if (is_wanted(layout))
+        hand_over(layout, gp_loss_lane(layout->tracks, loss->process, slice));
     free(name);
 }
 
@@ -306,14 +321,16 @@ static void lay_out_problems(struct layout *layout, const struct gp_catalog *cat
             continue;
         struct gp_slice *slice =
             start_slice(layout, GP_CATEGORY_problem, plain(catalog->remarks[i].text),
-                        catalog->begin_ns, catalog->end_ns);
+                        GP_MAX(catalog->begin_ns, layout->window.from_ns),
+                        GP_MIN(catalog->end_ns, layout->window.to_ns));
         hand_over(layout, gp_remark_lane(layout->tracks, slice));
     }
 }
 
-void gp_read_timeline(struct gp_reader *reader, const struct gp_timeline_writer *writer)
+uint64_t gp_read_timeline(struct gp_reader *reader, struct gp_window window,
+                          const struct gp_timeline_writer *writer)
 {
-    struct layout layout = {.writer = writer, .tracks = gp_tracks_open(writer)};
+    struct layout layout = {.writer = writer, .window = window, .tracks = gp_tracks_open(writer)};
     gp_reader_read(reader, &(struct gp_visitor){.context = &layout,
                                                 .call = lay_out_call,
                                                 .range = lay_out_range,
@@ -326,4 +343,5 @@ void gp_read_timeline(struct gp_reader *reader, const struct gp_timeline_writer 
     gp_tracks_close(layout.tracks);
     free(layout.streams.items);
     free(layout.name.items);
+    return layout.events;
 }

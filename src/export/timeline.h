@@ -9,7 +9,7 @@
 #ifndef GP_EXPORT_TIMELINE_H
 #define GP_EXPORT_TIMELINE_H
 
-#include "reader/reader.h"
+#include "export/window.h"
 
 enum gp_track_kind {
     GP_TRACK_PROCESS, /* only holds other tracks */
@@ -108,7 +108,9 @@ struct gp_timeline_writer {
     void (*slice)(void *context, const struct gp_slice *slice);
 };
 
-/* Reads the recording and hands over its timeline. */
-void gp_read_timeline(struct gp_reader *reader, const struct gp_timeline_writer *writer);
+/* Reads the recording and hands over the slices that meet the window, whole. Returns how many of
+ * them were events. */
+uint64_t gp_read_timeline(struct gp_reader *reader, struct gp_window window,
+                          const struct gp_timeline_writer *writer);
 
 #endif
