@@ -29,9 +29,21 @@ static size_t plain_size(const char *text, size_t size)
     return plain;
 }
 
+/* A spreadsheet would run such text, so it gets an apostrophe in front. So does the same text after
+ * any apostrophes, or taking that one off again would be ambiguous. */
+static bool looks_like_formula(const char *text, size_t size)
+{
+    size_t at = 0;
+    while (at < size && text[at] == '\'')
+        at++;
+    return at < size && text[at] && strchr("=+-@\t\r", text[at]);
+}
+
 static void put_quoted(struct gp_output *output, const char *text, size_t size, bool json)
 {
     gp_put_char(output, '"');
+    if (!json && looks_like_formula(text, size))
+        gp_put_char(output, '\'');
     for (size_t at = 0;;) {
         size_t step = plain_size(text + at, size - at);
         gp_put(output, text + at, step);
@@ -61,7 +73,7 @@ void gp_put_json_string(struct gp_output *output, const char *text, size_t size)
 
 void gp_put_csv_field(struct gp_output *output, const char *text, size_t size)
 {
-    if (plain_size(text, size) == size)
+    if (plain_size(text, size) == size && !looks_like_formula(text, size))
         gp_put(output, text, size);
     else
         put_quoted(output, text, size, false);
