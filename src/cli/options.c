@@ -61,3 +61,19 @@ uint64_t gp_whole_number(const char *option, const char *value, uint64_t least, 
                  most, value);
     return number;
 }
+
+uint64_t gp_byte_size(const char *option, const char *value, uint64_t least, uint64_t most)
+{
+    static const char prefixes[] = "KMG";
+    char *unit = NULL;
+    double size = strtod(value, &unit);
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    if (prefix) {
+        size *= (double)(UINT64_C(1) << 10 * (prefix - prefixes + 1));
+        unit += tolower((unsigned char)unit[1]) == 'i' ? 2 : 1;
+    }
+    if ((*unit && strcasecmp(unit, "B") != 0) || !(size >= (double)least && size <= (double)most))
+        gp_fatal("%s takes a size from %" PRIu64 "M to %" PRIu64 "M, not '%s'", option, least >> 20,
+                 most >> 20, value);
+    return (uint64_t)size;
+}

@@ -55,6 +55,12 @@ struct gp_run {
     struct gp_loss_count losses[GP_LOSS_CAUSE_LIMIT]; /* of images that have no spool */
 };
 
+/* The collector appends one of these to the run file each second. */
+struct gp_clock_note {
+    struct gp_clock_pair clocks;
+    uint64_t checksum;
+};
+
 _Static_assert(sizeof(struct gp_run) == 2784, "part of the file format");
 
 #endif

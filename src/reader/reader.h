@@ -211,6 +211,9 @@ struct gp_reader *gp_reader_open_run(const char *path, const char *run);
  */
 void gp_reader_read(struct gp_reader *reader, const struct gp_visitor *visitor);
 
+/* In place of reading: the remarks that the files' headers give, with no rows and no counts. */
+void gp_reader_skim(struct gp_reader *reader);
+
 const struct gp_catalog *gp_reader_catalog(const struct gp_reader *reader);
 
 void gp_reader_close(struct gp_reader *reader);

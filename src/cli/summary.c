@@ -1,0 +1,79 @@
+#include "cli/summary.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "analysis/verdict.h"
+#include "cli/diagnose.h"
+#include "collector/environment.h"
+#include "support/message.h"
+
+#define PREFIX "gpuprof: "
+#define MAX_COUNTED_BYTES (2 << 20) /* reading more would keep the user waiting */
+#define DIAGNOSIS_SECONDS 10
+
+static bool has_started(const struct gp_catalog *catalog, const char *source)
+{
+    if (!strcmp(source, "markers") && catalog->ranges)
+        return true;
+    for (size_t i = 0; i < catalog->source_count; i++)
+        if (!strcmp(catalog->sources[i].name, source))
+            return true;
+    return false;
+}
+
+static void explain_silence(struct gp_output *output, const struct gp_summary_request *request,
+                            const struct gp_catalog *catalog, const char *source, const char *what)
+{
+    char *entry = gp_format(",%s,", source);
+    if (strstr(request->sources, entry) && !has_started(catalog, source)) {
+        if (request->sources_were_named)
+            gp_print(output, PREFIX "no %s were recorded\n", what);
+        gp_diagnosis_seconds = DIAGNOSIS_SECONDS;
+        gp_diagnose_source(output, source, PREFIX "  ", true);
+    }
+    free(entry);
+}
+
+static void print_result(struct gp_output *output, const char *recording,
+                         const struct gp_catalog *catalog, bool is_counted)
+{
+    struct gp_bytes word = {0}, line = {0};
+    gp_add_shell_word(&word, recording);
+    gp_bytes_print(&line, PREFIX "recorded ");
+    if (is_counted)
+        gp_add_event_counts(&line, catalog);
+    else
+        gp_bytes_print(&line, "%.1f MB", (double)catalog->bytes / 1e6);
+    gp_bytes_print(&line, "; next: gpuprof report ");
+    gp_add_printable(&line, (const char *)word.items, word.count);
+    gp_print(output, "%s\n", (const char *)line.items);
+    free(word.items);
+    free(line.items);
+}
+
+void gp_print_summary(const struct gp_summary_request *request)
+{
+    struct gp_reader *reader = gp_reader_open_run(request->recording, request->run);
+    if (!reader)
+        return;
+    const struct gp_catalog *catalog = gp_reader_catalog(reader);
+    bool is_counted = catalog->bytes <= MAX_COUNTED_BYTES;
+    if (is_counted)
+        gp_reader_read(reader, &(struct gp_visitor){0});
+    else
+        gp_reader_skim(reader);
+    struct gp_output *output = gp_output_open_stderr();
+    gp_print_verdict(output, catalog, PREFIX);
+    bool is_empty = is_counted && !(catalog->calls + catalog->ranges + catalog->kernels +
+                                    catalog->copies + catalog->commands + catalog->loss_count);
+    if (is_counted && (request->sources_were_named || (is_empty && !request->problems_only))) {
+#define X(source, what) explain_silence(output, request, catalog, source, what);
+        GP_SOURCES(X)
+#undef X
+    }
+    if (!request->problems_only)
+        print_result(output, request->recording, catalog, is_counted);
+    gp_output_close(output);
+    gp_reader_close(reader);
+}

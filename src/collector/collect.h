@@ -1,0 +1,10 @@
+/* The collector's loop. */
+#ifndef GP_COLLECTOR_COLLECT_H
+#define GP_COLLECTOR_COLLECT_H
+
+#include "collector/run_folder.h"
+
+/* Drains the spools of a run until its program has ended. Returns the program's wait status. */
+int gp_collect(struct gp_run_folder *folder, pid_t program);
+
+#endif

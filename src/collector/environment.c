@@ -1,0 +1,111 @@
+#include "collector/environment.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "support/memory.h"
+#include "support/message.h"
+
+/* How each source's runtime finds a tool. */
+static const struct {
+    const char *source;
+    const char *variable;
+    bool is_list; /* else there is room for one tool only */
+} hooks[] = {
+    {"markers", "NVTX_INJECTION64_PATH", false},
+    {"opencl", "OPENCL_LAYERS", true},
+    {"cuda", "CUDA_INJECTION64_PATH", false},
+};
+
+char *gp_installed_path(const char *name)
+{
+    char *prefix = realpath("/proc/self/exe", NULL);
+    if (!prefix)
+        gp_fatal("cannot find this installation through /proc/self/exe: %s", strerror(errno));
+    for (int level = 0; level < 2 && strrchr(prefix, '/'); level++)
+        *strrchr(prefix, '/') = 0;
+    char *path = gp_format("%s/lib/gpuprof/%s", prefix, name);
+    free(prefix);
+    return path;
+}
+
+char *gp_module_path(const char *source)
+{
+    char *name = gp_format("libgpuprof-%s.so", source);
+    char *path = gp_installed_path(name);
+    free(name);
+    return path;
+}
+
+/* To a variable whose entries lie between colons, unless it has that one. */
+static void append_entry(const char *variable, const char *entry)
+{
+    const char *old = getenv(variable);
+    char *list = gp_format(":%s:", old ? old : "");
+    char *sought = gp_format(":%s:", entry);
+    char *joined = old && *old ? gp_format("%s:%s", old, entry) : gp_format("%s", entry);
+    if (!strstr(list, sought))
+        setenv(variable, joined, true);
+    free(list);
+    free(sought);
+    free(joined);
+}
+
+static char *why_unusable(const char *path)
+{
+    if (access(path, R_OK))
+        return gp_format("%s: %s; build or install gpuprof again, and see which back ends the "
+                         "configure step lists",
+                         path, strerror(errno));
+    if (strchr(path, ':'))
+        return gp_format("the loader cannot take a path with a colon, as in %s; move gpuprof",
+                         path);
+    return NULL;
+}
+
+char *gp_hook_source(const char *source)
+{
+    char *path = gp_module_path(source);
+    char *problem = why_unusable(path);
+    for (size_t i = 0; !problem && i < GP_COUNT_OF(hooks); i++) {
+        if (strcmp(hooks[i].source, source) != 0)
+            continue;
+        const char *taken = getenv(hooks[i].variable);
+        if (hooks[i].is_list)
+            append_entry(hooks[i].variable, path);
+        else if (taken && *taken && !strstr(taken, strrchr(path, '/')))
+            problem = gp_format("another tool holds the only hook: %s is %s; run gpuprof outside "
+                                "that tool, or unset the variable",
+                                hooks[i].variable, taken);
+        else
+            setenv(hooks[i].variable, path, true);
+    }
+    free(path);
+    return problem;
+}
+
+static char *preload(const char *name)
+{
+    char *path = gp_installed_path(name);
+    char *problem = why_unusable(path);
+    const char *entry = path;
+    if (!problem && strchr(path, ' ')) { /* LD_PRELOAD splits at spaces; LD_LIBRARY_PATH does not */
+        char *slash = strrchr(path, '/');
+        *slash = 0;
+        append_entry("LD_LIBRARY_PATH", path);
+        entry = slash + 1;
+    }
+    if (!problem)
+        append_entry("LD_PRELOAD", entry);
+    free(path);
+    return problem;
+}
+
+char *gp_hook_agent(bool with_roctx)
+{
+    /* Otherwise a program built with AddressSanitizer refuses to start after any preload. */
+    append_entry("ASAN_OPTIONS", "verify_asan_link_order=0");
+    char *problem = preload("libgpuprof.so");
+    return problem || !with_roctx ? problem : preload("rocm/lib/libroctx64.so.4");
+}

@@ -1,0 +1,208 @@
+#include "collector/run_folder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/timex.h>
+#include <sys/vfs.h>
+
+#include "format/records.h"
+#include "support/file.h"
+#include "support/message.h"
+#include "support/output.h"
+
+/* Writing to a mapped page of these can wait for a server, or fail although space was reserved. */
+static bool suits_spools(const char *path)
+{
+    static const uint32_t unsuited[] = {
+        0x6969,     /* NFS */
+        0x0bd00bd0, /* Lustre */
+        0x47504653, /* GPFS */
+        0x19830326, /* BeeGFS */
+        0xaad7aaea, /* PanFS */
+        0x00c36400, /* Ceph */
+        0x18031977, /* Weka */
+        0xff534d42, /* CIFS */
+        0xfe534d42, /* SMB2 */
+        0x5346414f, /* AFS */
+        0x01021997, /* 9P */
+        0x65735546, /* FUSE */
+        0x9123683e, /* Btrfs */
+        0x2fc12fc1, /* ZFS */
+    };
+    struct statfs system;
+    if (access(path, W_OK) || statfs(path, &system))
+        return false;
+    for (size_t i = 0; i < GP_COUNT_OF(unsuited); i++)
+        if ((uint32_t)system.f_type == unsuited[i])
+            return false;
+    return true;
+}
+
+/* NULL for the recording itself. */
+static const char *choose_spool_parent(const char *recording)
+{
+    const char *const local[] = {gp_temporary_folder(), "/tmp", "/dev/shm"};
+    for (size_t i = 0; !suits_spools(recording) && i < GP_COUNT_OF(local); i++)
+        if (suits_spools(local[i]))
+            return local[i];
+    return NULL;
+}
+
+static enum gp_clock_kind choose_clock(void)
+{
+    const char *wish = getenv("GPUPROF_CLOCK");
+    if (wish && !strcasecmp(wish, "boottime"))
+        return GP_CLOCK_BOOTTIME;
+    /* The kernel drops a counter from this list if it stops, or differs between CPUs. */
+    char sources[256];
+    gp_read_small_file("/sys/devices/system/clocksource/clocksource0/available_clocksource",
+                       sources, sizeof sources);
+    return strstr(sources, "tsc ") || strstr(sources, "arch_sys_counter") ? GP_CLOCK_COUNTER
+                                                                          : GP_CLOCK_BOOTTIME;
+}
+
+static void describe_run(struct gp_run_setup *setup, const struct gp_run_request *request)
+{
+    setup->magic = GP_RUN_MAGIC;
+    setup->version = GP_FORMAT_VERSION;
+    setup->clock = choose_clock();
+    setup->flags = request->flags;
+    setup->unit_limit = (uint32_t)(request->spool_limit / GP_UNIT_SIZE);
+    gp_identify(&setup->recorder);
+    setup->started = gp_pair_clocks(setup->clock);
+    setup->realtime_offset_ns = (int64_t)(gp_read_clock(CLOCK_REALTIME) - gp_boot_ns());
+    struct timex ntp = {0};
+    int state = adjtimex(&ntp);
+    setup->realtime_error_ns = state < 0 || state == TIME_ERROR ? -1 : ntp.maxerror * 1000;
+    snprintf(setup->sources, sizeof setup->sources, "%s", request->sources);
+    struct gp_bytes command = {0};
+    for (char *const *word = request->command; *word; word++) {
+        gp_bytes_print(&command, "%s", command.count ? " " : "");
+        gp_add_shell_word(&command, *word);
+    }
+    snprintf(setup->command, sizeof setup->command, "%s", (const char *)command.items);
+    free(command.items);
+    setup->checksum = GP_CHECKSUM(setup);
+}
+
+/* From a pattern for mkdtemp, which is freed. Agents need the absolute path. */
+static char *make_folder(char *pattern, const char *option)
+{
+    char *path = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
+    if (!path)
+        gp_fatal("cannot create %s: %s; choose another place with %s", pattern, strerror(errno),
+                 option);
+    free(pattern);
+    return path;
+}
+
+static int create_run_file(const char *folder, const struct gp_run *run)
+{
+    char *path = gp_format("%s/" GP_RUN_FILE, folder);
+    int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0 || !gp_write_at(file, run, sizeof *run, 0)) {
+        int cause = errno;
+        unlink(path);
+        rmdir(folder);
+        gp_fatal("cannot write %s: %s", path, strerror(cause));
+    }
+    free(path);
+    return file;
+}
+
+static void place_spools(struct gp_run_folder *folder, const char *parent, const struct gp_run *run)
+{
+    folder->spools_elsewhere = parent;
+    if (!parent) {
+        folder->spool_path = gp_format("%s", folder->path);
+        folder->shared_file = folder->file;
+        return;
+    }
+    folder->spool_path = make_folder(gp_format("%s/gpuprof-spool-XXXXXX", parent), "--spool-dir");
+    folder->shared_file = create_run_file(folder->spool_path, run);
+    char *link = gp_format("%s/" GP_SPOOL_LINK, folder->path);
+    if (symlink(folder->spool_path, link))
+        gp_message("cannot create %s: %s; after a kill, look for the last events in %s", link,
+                   strerror(errno), folder->spool_path);
+    free(link);
+}
+
+void gp_create_run_folder(struct gp_run_folder *folder, const struct gp_run_request *request)
+{
+    static struct gp_run run;
+    describe_run(&run.setup, request);
+    char *name = gp_format("%s-%" PRIu32, run.setup.recorder.host, run.setup.recorder.pid);
+    for (char *slash; (slash = strchr(name, '/'));)
+        *slash = '_';
+    *folder = (struct gp_run_folder){
+        .path = make_folder(gp_format("%s/%s-XXXXXX", request->recording, name), "-o")};
+    free(name);
+    struct stat recording;
+    if (!stat(request->recording, &recording)) /* mkdtemp keeps colleagues out */
+        chmod(folder->path, recording.st_mode & ALLPERMS);
+    folder->file = create_run_file(folder->path, &run);
+    place_spools(folder,
+                 request->spool_parent ? request->spool_parent : choose_spool_parent(folder->path),
+                 &run);
+    folder->shared =
+        mmap(NULL, sizeof run, PROT_READ | PROT_WRITE, MAP_SHARED, folder->shared_file, 0);
+    if (folder->shared == MAP_FAILED)
+        gp_fatal("cannot map a file in %s: %s; choose another place with --spool-dir",
+                 folder->spool_path, strerror(errno));
+}
+
+void gp_write_run_status(struct gp_run_folder *folder, struct gp_run_status status)
+{
+    struct gp_clock_note note = {.clocks = gp_pair_clocks(folder->shared->setup.clock)};
+    note.checksum = GP_CHECKSUM(&note);
+    status.seen = note.clocks;
+    status.checksum = GP_CHECKSUM(&status);
+    gp_write_at(folder->shared_file, &status, sizeof status, offsetof(struct gp_run, status));
+    if (folder->spools_elsewhere)
+        gp_write_at(folder->file, folder->shared, sizeof *folder->shared, 0);
+    folder->clock_notes += gp_write_at(folder->file, &note, sizeof note,
+                                       sizeof(struct gp_run) + folder->clock_notes * sizeof note);
+}
+
+static void remove_entry(const char *folder, const char *name)
+{
+    char *path = gp_format("%s/%s", folder, name);
+    unlink(path);
+    free(path);
+}
+
+static bool holds_spools(const struct gp_run_folder *folder)
+{
+    bool found = false;
+    for (uint32_t number = folder->shared->numbers_taken; number && !found; number--) {
+        char *path = gp_format("%s/%" PRIu32 GP_SPOOL_SUFFIX, folder->spool_path, number);
+        found = !access(path, F_OK);
+        free(path);
+    }
+    return found;
+}
+
+void gp_close_run_folder(struct gp_run_folder *folder)
+{
+    if (folder->spools_elsewhere) {
+        bool is_in_use = flock(folder->shared_file, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+        if (!is_in_use && !holds_spools(folder)) {
+            remove_entry(folder->path, GP_SPOOL_LINK);
+            remove_entry(folder->spool_path, GP_RUN_FILE);
+            rmdir(folder->spool_path);
+        }
+        close(folder->shared_file);
+    }
+    munmap(folder->shared, sizeof *folder->shared);
+    close(folder->file);
+    free(folder->spool_path);
+}
+
+void gp_remove_run_folder(const struct gp_run_folder *folder)
+{
+    remove_entry(folder->path, GP_RUN_FILE);
+    rmdir(folder->path);
+}

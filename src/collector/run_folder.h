@@ -1,0 +1,39 @@
+/* The part of a recording that belongs to one `record` command. */
+#ifndef GP_COLLECTOR_RUN_FOLDER_H
+#define GP_COLLECTOR_RUN_FOLDER_H
+
+#include "format/run.h"
+
+struct gp_run_request {
+    const char *recording;
+    const char *spool_parent; /* NULL to choose */
+    const char *sources;      /* each between commas */
+    char *const *command;
+    uint32_t flags;
+    uint64_t spool_limit;
+};
+
+struct gp_run_folder {
+    char *path;
+    char *spool_path; /* the same text, unless `spools_elsewhere` */
+    bool spools_elsewhere;
+    int file;        /* the run file in the recording */
+    int shared_file; /* the one beside the spools; the same, unless `spools_elsewhere` */
+    struct gp_run *shared;
+    uint64_t clock_notes;
+};
+
+/* Ends the command if it cannot. */
+void gp_create_run_folder(struct gp_run_folder *folder, const struct gp_run_request *request);
+
+/* Stamps `status` with the time, and stores both. */
+void gp_write_run_status(struct gp_run_folder *folder, struct gp_run_status status);
+
+/* Removes the spools' own folder too, if nothing is left there and no process can still need it.
+ * `path` stays, for the caller to free. */
+void gp_close_run_folder(struct gp_run_folder *folder);
+
+/* After closing: for a run whose program never started. */
+void gp_remove_run_folder(const struct gp_run_folder *folder);
+
+#endif

@@ -1,0 +1,24 @@
+/* Reading the files that the collector and the reader both need, and that neither can trust. */
+#ifndef GP_FORMAT_FILES_H
+#define GP_FORMAT_FILES_H
+
+#include "format/run.h"
+#include "support/memory.h"
+
+struct gp_job {
+    unsigned version;
+    char key[GP_MAX_JOB_KEY + 1];
+};
+
+/* Returns 0, an errno value, or EINVAL for a file that says something else. */
+int gp_read_job(const char *recording, struct gp_job *job);
+
+/* False unless the chunk at `unit` of a spool file has a sound header. */
+bool gp_read_chunk_header(int file, uint32_t unit, struct gp_chunk *chunk);
+
+/* Reads the data of that chunk from byte `from` on, to the same place in `data`. If the file ends
+ * early, lowers `used` and returns false. */
+bool gp_read_chunk_data(int file, uint32_t unit, struct gp_chunk *chunk, uint32_t from,
+                        struct gp_bytes *data);
+
+#endif
