@@ -1,0 +1,5 @@
+if(NOT TARGET cuda-headers)
+  return()
+endif()
+
+add_subdirectory(../gpu gpu)

@@ -1,4 +1,6 @@
-/* Lends spool space to CUPTI, and defines the kernel names that its records point to. */
+/* Lends spool space to CUPTI, and defines the kernel names that its records point to.
+ * Every flush returns the buffers in use, however little they hold. The rest of such a buffer is
+ * lent again, so that frequent flushes do not each cost a chunk. */
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -6,14 +8,19 @@
 #include <unistd.h>
 
 #include "backends/cuda/parts.h"
+#include "format/clock.h"
 
 #define PRIVATE_BUFFER_SIZE ((size_t)256 << 10)
+#define SMALLEST_LOAN ((size_t)64 << 10)
 
 struct buffer {
     struct buffer *next;
     uint8_t *bytes;
     size_t size;
+    size_t filled; /* by earlier loans */
     size_t scanned;
+    uint64_t opened_ns;
+    bool is_lent;
     bool is_private; /* the spool had no room: its records are only counted */
     enum gp_loss_cause cause;
 };
@@ -87,6 +94,8 @@ static struct buffer *open_buffer(void)
     struct buffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer)
         return NULL;
+    buffer->opened_ns = gp_boot_ns();
+    buffer->is_lent = true;
     buffer->bytes = gp_foreign_open(layout_id, &buffer->size, &buffer->cause);
     if (!buffer->bytes) {
         buffer->is_private = true;
@@ -104,44 +113,74 @@ static struct buffer *open_buffer(void)
     return buffer;
 }
 
+/* With the lock held. */
+static void close_buffer(struct buffer **link)
+{
+    struct buffer *buffer = *link;
+    *link = buffer->next;
+    if (buffer->is_private)
+        free(buffer->bytes);
+    else
+        gp_foreign_seal(buffer->bytes, buffer->filled);
+    free(buffer);
+}
+
+void gp_cuda_close_idle_buffers(uint64_t opened_before_ns)
+{
+    pthread_mutex_lock(&lock);
+    for (struct buffer **link = &open_buffers; *link;) {
+        if (!(*link)->is_lent && (*link)->opened_ns < opened_before_ns)
+            close_buffer(link);
+        else
+            link = &(*link)->next;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static struct buffer *lend_buffer(void)
+{
+    pthread_mutex_lock(&lock);
+    struct buffer *buffer = open_buffers;
+    while (buffer && buffer->is_lent)
+        buffer = buffer->next;
+    if (buffer)
+        buffer->is_lent = true;
+    pthread_mutex_unlock(&lock);
+    return buffer ? buffer : open_buffer();
+}
+
 /* Without a buffer, CUPTI counts the records as dropped. */
 static void buffer_requested(uint8_t **bytes, size_t *size, size_t *record_limit)
 {
     int saved_errno = errno;
-    struct buffer *buffer = getpid() == owner ? open_buffer() : NULL;
-    *bytes = buffer ? buffer->bytes : NULL;
-    *size = buffer ? buffer->size : 0;
+    struct buffer *buffer = getpid() == owner ? lend_buffer() : NULL;
+    *bytes = buffer ? buffer->bytes + buffer->filled : NULL;
+    *size = buffer ? buffer->size - buffer->filled : 0;
     *record_limit = 0;
     errno = saved_errno;
 }
 
-static struct buffer *take_buffer(const uint8_t *bytes)
-{
-    pthread_mutex_lock(&lock);
-    struct buffer **link = &open_buffers;
-    while (*link && (*link)->bytes != bytes)
-        link = &(*link)->next;
-    struct buffer *buffer = *link;
-    if (buffer) {
-        *link = buffer->next;
-        scan(buffer);
-    }
-    pthread_mutex_unlock(&lock);
-    return buffer;
-}
-
+/* NOLINTNEXTLINE(readability-non-const-parameter): the type is CUPTI's */
 static void buffer_completed(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size,
                              size_t used)
 {
     (void)context, (void)stream, (void)size;
-    struct buffer *buffer = getpid() == owner ? take_buffer(bytes) : NULL;
-    if (!buffer)
+    if (getpid() != owner)
         return;
-    if (buffer->is_private)
-        free(bytes);
-    else
-        gp_foreign_seal(bytes, used);
-    free(buffer);
+    pthread_mutex_lock(&lock);
+    struct buffer **link = &open_buffers;
+    while (*link && (*link)->bytes + (*link)->filled != bytes)
+        link = &(*link)->next;
+    struct buffer *buffer = *link;
+    if (buffer) {
+        scan(buffer);
+        buffer->filled += used;
+        buffer->is_lent = false;
+        if (buffer->is_private || buffer->scanned != buffer->filled ||
+            buffer->size - buffer->filled < SMALLEST_LOAN)
+            close_buffer(link);
+    }
+    pthread_mutex_unlock(&lock);
 }
 
 bool gp_cuda_trace_work(struct gp_cuda_failure *failure)

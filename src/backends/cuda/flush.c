@@ -13,11 +13,13 @@
 #include <unistd.h>
 
 #include "backends/cuda/parts.h"
+#include "format/clock.h"
 
-#define MILLISECOND INT64_C(1000000)
-#define SECOND (1000 * MILLISECOND)
+#define MILLISECOND ((int64_t)GP_NS_PER_MS)
+#define SECOND ((int64_t)GP_NS_PER_S)
 
 #define PERIOD (100 * MILLISECOND)
+#define BUFFER_LIFETIME (500 * MILLISECOND)
 #define PATIENCE (5 * SECOND)
 
 /* Flushes after synchronising calls may take one part in SHARE of the time, after a first BURST. */
@@ -32,9 +34,7 @@ static _Atomic int64_t paid_off_at; /* when the share has covered all such flush
 
 static int64_t now(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * SECOND + time.tv_nsec;
+    return (int64_t)gp_boot_ns();
 }
 
 static void wait_for_change(_Atomic uint32_t *word, uint32_t value, int64_t duration)
@@ -71,6 +71,7 @@ static void flush(bool forced)
     if (dropped)
         gp_count_loss(GP_LOSS_VENDOR, dropped);
     gp_cuda_look_for_takeover();
+    gp_cuda_close_idle_buffers(forced ? UINT64_MAX : (uint64_t)(now() - BUFFER_LIFETIME));
 }
 
 static void *serve(void *unused)

@@ -23,6 +23,9 @@ bool gp_cuda_trace_work(struct gp_cuda_failure *failure);
 /* Defines the kernel names in the records that CUPTI has written since the last time. */
 void gp_cuda_scan_buffers(void);
 
+/* Hands the collector those that CUPTI has returned. */
+void gp_cuda_close_idle_buffers(uint64_t opened_before_ns);
+
 /* Whether a scan has met the record of that launch or of a later one. */
 bool gp_cuda_saw_launch(uint32_t correlation);
 

@@ -1,0 +1,34 @@
+# The target gpu-programs: what tests/gpu and bench/gpu run. It needs nvcc, but no GPU.
+set(GPUPROF_WORKLOADS "" CACHE PATH "The folder with launch_storm.cu and train_step.py")
+set(GPUPROF_NVCC_ARCH all-major CACHE STRING "A value for nvcc's -arch")
+find_program(GPUPROF_NVCC nvcc HINTS ${GPUPROF_CUDA_INCLUDE}/../bin)
+set(folder ${PROJECT_BINARY_DIR}/tests/bin)
+
+# cuda_program(NAME SOURCE OPTION...)
+function(cuda_program name source)
+  add_custom_command(OUTPUT ${folder}/${name} DEPENDS ${source}
+    COMMAND ${GPUPROF_NVCC} -O2 -arch=${GPUPROF_NVCC_ARCH} ${source} -o ${folder}/${name} ${ARGN})
+endfunction()
+
+cuda_program(scenes ${CMAKE_CURRENT_SOURCE_DIR}/scenes.cu -I${GPUPROF_CUDA_INCLUDE} -lcuda)
+set(programs ${folder}/scenes)
+if(GPUPROF_WORKLOADS)
+  cuda_program(launch_storm ${GPUPROF_WORKLOADS}/launch_storm.cu)
+  configure_file(${GPUPROF_WORKLOADS}/train_step.py ${folder} COPYONLY)
+  list(APPEND programs ${folder}/launch_storm)
+endif()
+add_custom_target(gpu-programs DEPENDS ${programs})
+
+# cupti_client(NAME SOURCE): a library for CUDA_INJECTION64_PATH that finds CUPTI as gpuprof does.
+function(cupti_client name source)
+  set(backend ${PROJECT_SOURCE_DIR}/src/backends/cuda)
+  add_library(${name} MODULE ${source} ${backend}/layout.c ${backend}/libraries.c
+              ${backend}/search.c)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PRIVATE cuda-headers dl)
+  set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden
+                        LIBRARY_OUTPUT_DIRECTORY ${folder})
+endfunction()
+
+cupti_client(cupti-capture capture.c)
+cupti_client(cupti-floor ${PROJECT_SOURCE_DIR}/bench/gpu/floor.c)
