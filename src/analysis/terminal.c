@@ -4,7 +4,28 @@
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <wchar.h>
+
+#define USUAL_WIDTH 120
+#define USUAL_HEIGHT 50
+#define LEAST_WIDTH 80
+
+static size_t dimension(const char *variable, size_t of_terminal, size_t usual)
+{
+    const char *value = getenv(variable);
+    long asked = value ? strtol(value, NULL, 10) : 0;
+    return asked > 0 ? (size_t)asked : of_terminal ? of_terminal : usual;
+}
+
+struct gp_screen gp_screen_of(const struct gp_output *output)
+{
+    struct winsize window = {0};
+    ioctl(output->descriptor, TIOCGWINSZ, &window);
+    size_t width = dimension("COLUMNS", window.ws_col, USUAL_WIDTH);
+    return (struct gp_screen){GP_MAX(width, LEAST_WIDTH),
+                              dimension("LINES", window.ws_row, USUAL_HEIGHT) - 1};
+}
 
 char *gp_printable(const char *text)
 {

@@ -6,6 +6,14 @@
 
 #define GP_ELLIPSIS "..."
 
+struct gp_screen {
+    size_t width;
+    size_t height; /* without a line for the next prompt */
+};
+
+/* From COLUMNS and LINES, else the terminal, else a size that suits a file. */
+struct gp_screen gp_screen_of(const struct gp_output *output);
+
 /* `text` without control characters or broken UTF-8. The caller frees it. */
 char *gp_printable(const char *text);
 void gp_put_printable(struct gp_output *output, const char *text);

@@ -137,7 +137,7 @@ void gp_json_verdict(struct gp_json *json, const struct gp_catalog *catalog)
     uint64_t lost = 0;
     for (size_t i = 0; i < catalog->loss_count; i++)
         lost += catalog->losses[i].has_count ? catalog->losses[i].count : 0;
-    gp_json_number(json, "lost", lost);
+    gp_json_number_or_null(json, "lost", lost || !catalog->loss_count, lost);
     gp_json_open(json, "losses", '[');
     for (size_t i = 0; i < catalog->loss_count; i++)
         json_loss(json, &catalog->losses[i]);

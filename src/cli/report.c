@@ -1,21 +1,68 @@
-#include "analysis/verdict.h"
+#include "analysis/report.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "support/message.h"
 
-static const char usage[] = "usage: gpuprof report RECORDING\n";
+static const char usage[] =
+    "usage: gpuprof report RECORDING [--format text|csv|json] [-o FILE] [--top N]\n"
+    "\n"
+    "Shows where the time went: how busy each device was, the kernels, copies, calls and ranges\n"
+    "that took longest, and whether the recording is whole. A '-' is something not measured.\n"
+    "\n"
+    "  -f, --format FORMAT  text (the default) fits one screen; csv and json have every name\n"
+    "  -o, --output FILE    write there, not to standard output\n"
+    "      --top N          text: N names of each kind, however many screens that takes\n";
+
+enum {
+    OPTION_TOP = 256
+};
+
+enum format {
+    TEXT,
+    CSV,
+    JSON
+};
 
 int gp_command_report(int argc, char **argv)
 {
-    static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
-    gp_next_option(argc, argv, options, usage, false);
+    static const struct option options[] = {{"format", required_argument, NULL, 'f'},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"top", required_argument, NULL, OPTION_TOP},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    static const char *const formats[] = {[TEXT] = "text", [CSV] = "csv", [JSON] = "json", NULL};
+    enum format format = TEXT;
+    const char *path = NULL;
+    size_t top = 0;
+    for (int option; (option = gp_next_option(argc, argv, options, usage, false)) != -1;) {
+        if (option == 'f')
+            format = gp_choice("--format", optarg, formats);
+        else if (option == 'o')
+            path = optarg;
+        else
+            top = gp_whole_number("--top", optarg, 1, 1000000);
+    }
+    if (top && format != TEXT)
+        gp_fatal("--top is for text; %s always has every name", formats[format]);
     struct gp_reader *reader = gp_reader_open(gp_recording_operand(argc, argv));
     if (!reader)
         return GP_EXIT_BAD_INPUT;
-    gp_reader_read(reader, &(struct gp_visitor){0});
-    struct gp_output *output = gp_output_open(NULL);
-    gp_print_verdict(output, gp_reader_catalog(reader), "");
+    /* Before the reading, which may be long. */
+    struct gp_output *output = gp_output_open(path);
+
+    struct gp_summary summary;
+    gp_summarize(&summary, reader);
+    if (format == TEXT)
+        gp_report_text(output, &summary, top);
+    else if (format == CSV)
+        gp_report_csv(output, &summary);
+    else
+        gp_report_json(output, &summary);
+    bool is_seen = format == TEXT && !path;
     gp_output_close(output);
+    if (!summary.catalog->whole && !is_seen)
+        gp_message("the recording is not whole; 'gpuprof check' says why");
+    gp_summary_free(&summary);
     gp_reader_close(reader);
     return 0;
 }

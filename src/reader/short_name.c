@@ -4,15 +4,17 @@
 
 #include <ctype.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "format/hash.h"
 #include "support/memory.h"
 #include "support/table.h"
 
 #define QUALIFIED_LIMIT 48 /* a name up to this long keeps its namespaces */
 #define VAGUE_LIMIT 7      /* a function name this short, like "kernel", keeps its innermost one */
 #define DEPTH_LIMIT 12
-#define TAG_SIZE 8
+#define TAG_SIZE (sizeof(struct gp_name_tag) - 1)
 
 #define ANONYMOUS "(anonymous namespace)::"
 
@@ -110,14 +112,6 @@ static bool find_function(struct span *name)
     return in_word(*name->at) && (begin == name->at || starts(name->at, name->end, "void "));
 }
 
-static uint64_t hash_of(const void *data, size_t size)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const uint8_t *)data)[i]) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 /* ---- Arguments that say little ---- */
 
 static bool is_among(const char *word, size_t size, const char *list)
@@ -161,7 +155,7 @@ static bool is_worth_keeping(struct printer *printer, size_t start, unsigned dep
         return true;
     if (is_scalar(argument))
         return printer->style < NO_INNER_SCALARS || depth == 1;
-    uint64_t hash = hash_of(argument, printer->text.count - start);
+    uint64_t hash = gp_hash(0, argument, printer->text.count - start);
     if (is_plumbing(argument) || gp_table_get(&printer->printed, hash))
         return false;
     gp_table_put(&printer->printed, hash, 1);
@@ -307,6 +301,14 @@ static void print_function(struct printer *printer, struct span name, size_t lim
     while (!fits(printer, name, limit) && printer->depth_limit > 1);
 }
 
+struct gp_name_tag gp_name_tag(const char *full_name)
+{
+    uint64_t hash = gp_hash(0, full_name, strlen(full_name));
+    struct gp_name_tag tag;
+    snprintf(tag.text, sizeof tag.text, " #%06x", (unsigned)(hash ^ hash >> 32) & 0xffffff);
+    return tag;
+}
+
 char *gp_short_name_within(const char *demangled, size_t limit)
 {
     size_t size = strlen(demangled);
@@ -326,8 +328,7 @@ char *gp_short_name_within(const char *demangled, size_t limit)
             cut(&printer, kept);
             gp_bytes_print(&printer.text, "...");
         }
-        uint64_t hash = hash_of(demangled, size);
-        gp_bytes_print(&printer.text, " #%06x", (unsigned)(hash ^ hash >> 32) & 0xffffff);
+        gp_bytes_print(&printer.text, "%s", gp_name_tag(demangled).text);
     }
     char *short_name = gp_copy_text((const char *)printer.text.items, printer.text.count);
     free(printer.text.items);

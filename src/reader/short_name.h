@@ -14,4 +14,10 @@ char *gp_short_name(const char *demangled);
 /* The same in at most `limit` bytes, which is 16 or more. */
 char *gp_short_name_within(const char *demangled, size_t limit);
 
+/* That ending, for any name. */
+struct gp_name_tag {
+    char text[sizeof " #3fa2c1"];
+};
+struct gp_name_tag gp_name_tag(const char *full_name);
+
 #endif

@@ -1,0 +1,371 @@
+/* The report for people. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "analysis/grid.h"
+#include "analysis/report.h"
+#include "analysis/verdict.h"
+
+#define NOT_MEASURED "-"
+#define HEAD_INDENT "           "
+#define REMARK_LINES 4
+#define REMARK_WIDTH 600
+#define GRID_HEAD_LINES 2 /* an empty one, and the headings */
+#define LEAST_LINES 2     /* of a grid: its top name, and the rest */
+#define GOOD_LINES 4      /* of a main grid, even if the screen must then scroll */
+
+enum {
+    DEVICE_GRID = 0,
+    FIRST_SECTION_GRID = 1,
+    GRID_COUNT = FIRST_SECTION_GRID + GP_SECTION_COUNT
+};
+
+/* Sections differ in the two columns next to the name, so that the others line up. */
+enum column {
+    FIRST_EXTRA,
+    SECOND_EXTRA,
+    COUNT,
+    SHARE,
+    TOTAL,
+    MEAN,
+    MIN,
+    P50,
+    P99,
+    MAX
+};
+
+/* ---- Figures ---- */
+
+__attribute__((format(printf, 1, 2))) static struct gp_short_text cell(const char *format, ...)
+{
+    struct gp_short_text result;
+    va_list values;
+    va_start(values, format);
+    vsnprintf(result.text, sizeof result.text, format, values);
+    va_end(values);
+    return result;
+}
+
+/* Three digits, in the largest of the NULL-terminated `units` that leaves one before the point. */
+static struct gp_short_text scaled(double value, const char *const *units)
+{
+    const char *const *unit = units;
+    for (; value >= 999.5 && unit[1]; unit++)
+        value /= 1000;
+    int decimals = unit == units || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    return cell("%.*f%s", decimals, value, *unit);
+}
+
+static struct gp_short_text duration(uint64_t ns)
+{
+    return scaled((double)ns, (const char *const[]){"ns", "us", "ms", "s", NULL});
+}
+
+static struct gp_short_text size(double bytes)
+{
+    return scaled(bytes, (const char *const[]){"B", "kB", "MB", "GB", "TB", "PB", NULL});
+}
+
+static struct gp_short_text percent(uint64_t part, uint64_t whole)
+{
+    if (!whole)
+        return cell(NOT_MEASURED);
+    double share = 100 * (double)part / (double)whole;
+    return part && share < 0.05 ? cell("<0.1%%") : cell("%.*f%%", share < 99.95, share);
+}
+
+#define IF_MEASURED(known, figure) ((known) ? (figure) : cell(NOT_MEASURED))
+
+/* Adds to the line's "(2 unfinished, 1 failed)". */
+static void add_note(struct gp_grid_line *line, uint64_t count, const char *what)
+{
+    if (!count)
+        return;
+    size_t used = strlen(line->note);
+    size_t at = used ? used - strlen(")") : 0;
+    snprintf(line->note + at, sizeof line->note - at, "%s%s %s)", used ? ", " : " (",
+             gp_grouped(count).text, what);
+}
+
+static struct gp_grid_line *add_line(struct gp_grid *grid, const char *name)
+{
+    struct gp_grid_line *line = GP_APPEND(grid->lines);
+    line->name = gp_arena_text(&grid->text, name, strlen(name));
+    return line;
+}
+
+static struct gp_grid_line *add_rest_line(struct gp_grid *grid, size_t count, bool and_others)
+{
+    return add_line(grid, cell("(%s%s more)", gp_grouped(count).text, and_others ? "+" : "").text);
+}
+
+/* ---- Devices ---- */
+
+static bool has_several_hosts(const struct gp_catalog *catalog)
+{
+    for (size_t i = 1; i < catalog->process_count; i++)
+        if (strcmp(catalog->processes[i]->host, catalog->processes[0]->host) != 0)
+            return true;
+    return false;
+}
+
+/* Processes may each call another device 0; only its identity tells them apart. */
+static bool shares_number(const struct gp_summary *summary, const struct gp_device *view)
+{
+    for (size_t i = 0; i < summary->devices.count; i++) {
+        const struct gp_device *other = summary->devices.items[i].first_view;
+        if (other != view && other->api == view->api && other->number == view->number &&
+            !strcmp(other->process->host, view->process->host))
+            return true;
+    }
+    return false;
+}
+
+static void add_device(struct gp_grid *grid, const struct gp_summary *summary,
+                       const struct gp_device_summary *device, bool with_host)
+{
+    const struct gp_device *view = device->first_view;
+    struct gp_bytes name = {0};
+    if (with_host)
+        gp_bytes_print(&name, "%s ", view->process->host);
+    gp_bytes_print(&name, "%s %" PRIu32, gp_api_name(view->api), view->number);
+    if (*view->identity && shares_number(summary, view))
+        gp_bytes_print(&name, " [%s]", view->identity);
+    if (*view->name)
+        gp_bytes_print(&name, ": %s", view->name);
+    struct gp_grid_line *line = add_line(grid, (const char *)name.items);
+    free(name.items);
+    add_note(line, device->process_count > 1 ? device->process_count : 0, "processes");
+    add_note(line, device->untimed, "not timed");
+
+    const struct gp_union *all = &device->busy.all;
+    const struct gp_union *kernels = &device->busy.of_class[GP_WORK_KERNEL];
+    const struct gp_union *copies = &device->busy.of_class[GP_WORK_COPY];
+    uint64_t span_ns = all->end_ns - device->busy.begin_ns;
+    const struct gp_short_text cells[] = {
+        IF_MEASURED(all->count, duration(all->covered_ns)),
+        IF_MEASURED(all->count, percent(all->covered_ns, summary->wall_ns)),
+        IF_MEASURED(all->count, percent(all->covered_ns, span_ns)),
+        IF_MEASURED(kernels->count, duration(kernels->covered_ns)),
+        IF_MEASURED(copies->count, duration(copies->covered_ns)),
+    };
+    memcpy(line->cells, cells, sizeof cells);
+}
+
+static int by_busy_time(const void *left, const void *right)
+{
+    const struct gp_device_summary *a = left, *b = right;
+    if (a->busy.all.covered_ns != b->busy.all.covered_ns)
+        return a->busy.all.covered_ns > b->busy.all.covered_ns ? -1 : 1;
+    return a->first_view->physical < b->first_view->physical ? -1 : 1;
+}
+
+static void fill_devices(struct gp_grid *grid, const struct gp_summary *summary, size_t shown)
+{
+    static const struct gp_short_text headings[] = {
+        {"busy"}, {"of wall"}, {"first to last"}, {"kernels"}, {"copies"}};
+    size_t count = summary->devices.count;
+    if (!count)
+        return;
+    memcpy(add_line(grid, "Devices")->cells, headings, sizeof headings);
+    struct gp_device_summary *devices = gp_allocate(count * sizeof *devices);
+    memcpy(devices, summary->devices.items, count * sizeof *devices);
+    if (shown < count)
+        qsort(devices, count, sizeof *devices, by_busy_time);
+    bool with_host = has_several_hosts(summary->catalog);
+    for (size_t i = 0; i < shown; i++)
+        add_device(grid, summary, &devices[i], with_host);
+    if (shown < count)
+        add_rest_line(grid, count - shown, false);
+    free(devices);
+}
+
+/* ---- Sections ---- */
+
+static void fill_times(struct gp_grid_line *line, const struct gp_entry *entry, uint64_t whole_ns)
+{
+    const struct gp_durations *times = &entry->durations;
+    line->cells[COUNT] = gp_grouped(entry->count);
+    line->cells[SHARE] = IF_MEASURED(times->count, percent(times->total, whole_ns));
+    line->cells[TOTAL] = IF_MEASURED(times->count, duration(times->total));
+    line->cells[MEAN] = IF_MEASURED(times->count, duration(gp_durations_mean(times)));
+    line->cells[MIN] = IF_MEASURED(times->count, duration(times->min));
+    line->cells[P50] = IF_MEASURED(times->count, duration(gp_durations_percentile(times, 50)));
+    line->cells[P99] = IF_MEASURED(times->count, duration(gp_durations_percentile(times, 99)));
+    line->cells[MAX] = IF_MEASURED(times->count, duration(times->max));
+    add_note(line, entry->unfinished, "unfinished");
+    add_note(line, entry->failed, "failed");
+}
+
+static void fill_copy(struct gp_grid_line *line, const struct gp_entry *copy)
+{
+    line->cells[FIRST_EXTRA] = IF_MEASURED(copy->sized, size((double)copy->bytes));
+    line->cells[SECOND_EXTRA] =
+        IF_MEASURED(copy->sized_ns, cell("%s/s", size(gp_bytes_per_second(copy)).text));
+    add_note(line, copy->pageable, "pageable");
+}
+
+static void fill_range(struct gp_grid_line *line, const struct gp_summary *summary,
+                       const struct gp_entry *range, bool is_rest)
+{
+    line->cells[FIRST_EXTRA] = IF_MEASURED(!is_rest && gp_has_device_time(summary, range),
+                                           duration(range->owned.total_ns));
+    line->cells[SECOND_EXTRA] = IF_MEASURED(gp_has_self_time(range), duration(range->self_ns));
+}
+
+static void add_headings(struct gp_grid *grid, const struct gp_summary *summary,
+                         enum gp_section_id id)
+{
+#define X(section, key, heading) heading,
+    static const char *const names[] = {GP_SECTIONS(X)};
+#undef X
+    static const struct gp_short_text headings[] = {
+        [COUNT] = {"count"}, {"share"}, {"total"}, {"mean"}, {"min"}, {"p50"}, {"p99"}, {"max"}};
+    struct gp_short_text *cells = add_line(grid, names[id])->cells;
+    memcpy(cells, headings, id == GP_SECTION_MARKS ? SHARE * sizeof *cells : sizeof headings);
+    grid->optional = 1 << SHARE;
+    if (id == GP_SECTION_COPIES) {
+        cells[FIRST_EXTRA] = cell("bytes");
+        cells[SECOND_EXTRA] = cell("bandwidth");
+        grid->optional |= 1 << FIRST_EXTRA;
+    } else if (id == GP_SECTION_RANGES) {
+        if (summary->devices.count)
+            cells[FIRST_EXTRA] = cell("device");
+        cells[SECOND_EXTRA] = cell("self");
+        cells[SHARE] = cell("%%wall");
+        grid->optional |= 1 << SECOND_EXTRA;
+    }
+}
+
+static struct gp_grid_line *add_named_line(struct gp_grid *grid, const struct gp_entry *entry,
+                                           enum gp_section_id id)
+{
+    if (entry->is_other)
+        return add_line(grid, "(other)");
+    bool is_kernel = id == GP_SECTION_KERNELS;
+    struct gp_grid_line *line = add_line(grid, is_kernel ? entry->short_name : entry->name);
+    line->full_name = entry->name;
+    line->is_kernel = is_kernel;
+    return line;
+}
+
+static void fill_section(struct gp_grid *grid, const struct gp_summary *summary,
+                         enum gp_section_id id, size_t shown)
+{
+    const struct gp_entry *entries = summary->sections[id].entries.items;
+    size_t count = summary->sections[id].entries.count;
+    if (!count)
+        return;
+    struct gp_entry rest = {0};
+    uint64_t total_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        total_ns += entries[i].durations.total;
+        if (i >= shown)
+            gp_entry_merge(&rest, &entries[i]);
+    }
+    add_headings(grid, summary, id);
+    for (size_t i = 0; i < GP_MIN(shown + 1, count); i++) {
+        const struct gp_entry *entry = i < shown ? &entries[i] : &rest;
+        struct gp_grid_line *line =
+            i < shown ? add_named_line(grid, entry, id)
+                      : add_rest_line(grid, count - shown, entries[count - 1].is_other);
+        fill_times(line, entry, id == GP_SECTION_RANGES ? summary->wall_ns : total_ns);
+        if (id == GP_SECTION_COPIES)
+            fill_copy(line, entry);
+        else if (id == GP_SECTION_RANGES)
+            fill_range(line, summary, entry, entry == &rest);
+    }
+    gp_durations_free(&rest.durations);
+}
+
+/* ---- The screen ---- */
+
+static size_t lines_taken(const char *text, size_t width)
+{
+    size_t lines = 0;
+    for (size_t size; *text; text += size + 1) {
+        size = strcspn(text, "\n");
+        lines += (size + width - 1) / width;
+    }
+    return lines;
+}
+
+/* Returns the lines that it takes. */
+static size_t print_head(struct gp_output *output, const struct gp_summary *summary, size_t width)
+{
+    const struct gp_catalog *catalog = summary->catalog;
+    struct gp_bytes head = {0};
+    char *command = gp_printable(*catalog->command ? catalog->command : "unknown");
+    gp_bytes_print(&head, "Program    ");
+    gp_add_fitted(&head, command, width - strlen(HEAD_INDENT));
+    free(command);
+    gp_bytes_print(&head, "\nWall time  %s",
+                   summary->wall_ns ? duration(summary->wall_ns).text : "not measured");
+    if (catalog->process_count > 1)
+        gp_bytes_print(&head, ", %s processes", gp_grouped(catalog->process_count).text);
+    if (!summary->devices.count)
+        gp_bytes_print(&head, "; no device work was recorded");
+    gp_bytes_print(&head, "\nRecording  %s: ", catalog->whole ? "whole" : "NOT whole");
+    gp_add_event_counts(&head, catalog);
+    gp_bytes_print(&head, "\n");
+    gp_add_remarks(&head, catalog, HEAD_INDENT, REMARK_LINES, REMARK_WIDTH);
+    gp_put(output, head.items, head.count);
+    size_t lines = lines_taken((const char *)head.items, width);
+    free(head.items);
+    return lines;
+}
+
+/* The lines that each grid gets in a round of sharing out the screen. */
+static size_t weight_of(size_t grid)
+{
+    if (grid == DEVICE_GRID)
+        return 2;
+    static const size_t weights[GP_SECTION_COUNT] = {[GP_SECTION_KERNELS] = 2,
+                                                     [GP_SECTION_COPIES] = 1,
+                                                     [GP_SECTION_CALLS] = 1,
+                                                     [GP_SECTION_RANGES] = 1};
+    return weights[grid - FIRST_SECTION_GRID];
+}
+
+static void share_out(const size_t *needed, size_t *given, size_t used, size_t height)
+{
+    for (size_t i = 0; i < GRID_COUNT; i++) {
+        given[i] = GP_MIN(needed[i], weight_of(i) ? GOOD_LINES : LEAST_LINES);
+        used += needed[i] ? GRID_HEAD_LINES + given[i] : 0;
+    }
+    /* Grids without weight get only what the others leave. */
+    for (size_t least_weight = 0; least_weight <= 1; least_weight++) {
+        for (size_t before = 0; used != before;) {
+            before = used;
+            for (size_t i = 0; i < GRID_COUNT && used < height; i++) {
+                size_t more = GP_MIN(GP_MAX(weight_of(i), least_weight), needed[i] - given[i]);
+                more = GP_MIN(more, height - used);
+                given[i] += more;
+                used += more;
+            }
+        }
+    }
+}
+
+void gp_report_text(struct gp_output *output, const struct gp_summary *summary, size_t top)
+{
+    struct gp_screen screen = gp_screen_of(output);
+    size_t head_lines = print_head(output, summary, screen.width);
+    size_t needed[GRID_COUNT] = {[DEVICE_GRID] = summary->devices.count}, given[GRID_COUNT];
+    for (size_t id = 0; id < GP_SECTION_COUNT; id++)
+        needed[FIRST_SECTION_GRID + id] = summary->sections[id].entries.count;
+    share_out(needed, given, head_lines, screen.height);
+
+    struct gp_grid grids[GRID_COUNT] = {0};
+    for (size_t i = 0; i < GRID_COUNT; i++) {
+        size_t lines = top ? top + 1 : given[i];
+        size_t shown = needed[i] <= lines ? needed[i] : lines - 1;
+        if (i == DEVICE_GRID)
+            fill_devices(&grids[i], summary, shown);
+        else
+            fill_section(&grids[i], summary, i - FIRST_SECTION_GRID, shown);
+    }
+    gp_print_grids(output, grids, GRID_COUNT, screen.width);
+}

@@ -1,0 +1,103 @@
+/* Where the time went: a recording's rows, summed by name and by physical device. */
+#ifndef GP_ANALYSIS_SUMMARY_H
+#define GP_ANALYSIS_SUMMARY_H
+
+#include "analysis/busy.h"
+#include "analysis/durations.h"
+#include "reader/reader.h"
+
+/* Of each section. Rows with later names, or with none, are summed as "other". */
+#define GP_NAME_LIMIT GP_MARKER_NAME_LIMIT
+
+/* X(section, its key in JSON and CSV, its heading) */
+#define GP_SECTIONS(X)                     \
+    X(KERNELS, "kernels", "Kernels")       \
+    X(COPIES, "copies", "Copies")          \
+    X(COMMANDS, "commands", "Commands")    \
+    X(WAITS, "waits", "Waits on a device") \
+    X(CALLS, "calls", "Calls")             \
+    X(RANGES, "ranges", "Ranges")          \
+    X(MARKS, "marks", "Marks")
+
+enum gp_section_id {
+#define X(section, key, heading) GP_SECTION_##section,
+    GP_SECTIONS(X)
+#undef X
+    GP_SECTION_COUNT
+};
+
+/* What is merely added up. */
+#define GP_SUMS(X)                                                     \
+    X(count)       /* rows; `durations` counts the timed ones */       \
+    X(unfinished)  /* spans are then clipped, and work is not timed */ \
+    X(failed)      /* work that ended without times */                 \
+    X(nested)      /* ranges that have a self time */                  \
+    X(self_ns)     /* of those */                                      \
+    X(sized)       /* work that has a size */                          \
+    X(bytes)       /* of that */                                       \
+    X(timed_bytes) /* of work that has both a size and times */        \
+    X(sized_ns)    /* of the same */                                   \
+    X(pageable)    /* copies */
+
+/* Device work, other than waits, that was launched inside a range. */
+struct gp_owned {
+    uint64_t count;
+    uint64_t timed;
+    uint64_t total_ns;
+};
+
+/* All rows of a section that have one name. */
+struct gp_entry {
+    struct gp_durations durations;
+#define X(sum) uint64_t sum;
+    GP_SUMS(X)
+#undef X
+    struct gp_owned owned;
+    const char *name;
+    const char *short_name;
+    const char *symbol;
+    enum gp_api api;
+    bool is_other;
+};
+
+struct gp_section {
+    GP_ARRAY(struct gp_entry) entries; /* the largest total first, and "other" last */
+};
+
+struct gp_device_summary {
+    const struct gp_device *first_view;
+    uint32_t process_count;
+    uint64_t untimed; /* work */
+    struct gp_busy busy;
+};
+
+/* Its text is the reader's, which must stay open. */
+struct gp_summary {
+    const struct gp_catalog *catalog;
+    uint64_t wall_ns; /* 0 if unknown */
+    struct gp_section sections[GP_SECTION_COUNT];
+    GP_ARRAY(struct gp_device_summary) devices; /* by gp_device.physical */
+};
+
+/* Reads the recording. */
+void gp_summarize(struct gp_summary *summary, struct gp_reader *reader);
+void gp_summary_free(struct gp_summary *summary);
+
+/* Leaves out `owned`: one range may be inside the other. Free into->durations afterwards. */
+void gp_entry_merge(struct gp_entry *into, const struct gp_entry *from);
+
+/* Whether these were measured. */
+static inline bool gp_has_self_time(const struct gp_entry *range)
+{
+    return range->nested == range->count;
+}
+
+bool gp_has_device_time(const struct gp_summary *summary, const struct gp_entry *range);
+
+/* Needs sized_ns above 0. */
+static inline double gp_bytes_per_second(const struct gp_entry *entry)
+{
+    return 1e9 * (double)entry->timed_bytes / (double)entry->sized_ns;
+}
+
+#endif
