@@ -32,3 +32,4 @@ endfunction()
 
 cupti_client(cupti-capture capture.c)
 cupti_client(cupti-floor ${PROJECT_SOURCE_DIR}/bench/gpu/floor.c)
+add_dependencies(gpu-programs gpuprof gpuprof-cuda gpuprof-markers roctx64 cupti-capture cupti-floor)
