@@ -5,6 +5,7 @@
 #include <cuda.h>
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
+#include <cupti_version.h>
 #include <stdbool.h>
 
 #define GP_CUDA_DRIVER_FUNCTIONS(X) \
