@@ -8,6 +8,7 @@
  *   done INDEX BYTES                 a flush changed it
  *
  * Bytes are in hex, and "-" stands for nothing. The program's own lines fall in between. */
+#include <cupti.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +16,6 @@
 
 #include "backends/cuda/parts.h"
 #include "format/clock.h"
-#include <generated_cuda_runtime_api_meta.h>
 
 #define BUFFER_SIZE ((size_t)64 << 10)
 #define BUFFER_LIMIT 64
