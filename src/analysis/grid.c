@@ -83,7 +83,6 @@ static void print_grid(struct gp_output *output, const struct gp_grid *grid,
         uint64_t hash = hash_of_fitted(&grid->lines.items[i], name_width);
         gp_table_put(&uses, hash, gp_table_get(&uses, hash) + 1);
     }
-    gp_put_char(output, '\n');
     for (size_t i = 0; i < grid->lines.count; i++) {
         const struct gp_grid_line *line = &grid->lines.items[i];
         bool is_ambiguous =
@@ -104,7 +103,8 @@ static void print_grid(struct gp_output *output, const struct gp_grid *grid,
     gp_table_free(&uses);
 }
 
-void gp_print_grids(struct gp_output *output, struct gp_grid *grids, size_t count, size_t width)
+void gp_print_grids(struct gp_output *output, struct gp_grid *grids, size_t count, size_t width,
+                    bool is_spaced)
 {
     struct layout *layouts = gp_allocate(count * sizeof *layouts);
     size_t needed = 0;
@@ -114,6 +114,8 @@ void gp_print_grids(struct gp_output *output, struct gp_grid *grids, size_t coun
         needed = GP_MAX(needed, layouts[i].figures_width + GP_MAX(name_width, LEAST_NAME_WIDTH));
     }
     for (size_t i = 0; i < count; i++) {
+        if (grids[i].lines.count && is_spaced)
+            gp_put_char(output, '\n');
         if (grids[i].lines.count)
             print_grid(output, &grids[i], &layouts[i], GP_MIN(needed, width));
         free(grids[i].lines.items);

@@ -21,8 +21,9 @@ struct gp_grid {
     struct gp_arena text;
 };
 
-/* Prints each grid that has lines, after an empty one, and frees it. All end in the same column,
- * which is at most `width` unless the figures alone need more. */
-void gp_print_grids(struct gp_output *output, struct gp_grid *grids, size_t count, size_t width);
+/* Prints each grid that has lines, after an empty one if `is_spaced`, and frees it. All end in
+ * the same column, which is at most `width` unless the figures alone need more. */
+void gp_print_grids(struct gp_output *output, struct gp_grid *grids, size_t count, size_t width,
+                    bool is_spaced);
 
 #endif

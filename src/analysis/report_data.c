@@ -1,6 +1,5 @@
 /* The report for programs and spreadsheets. CSV and JSON have the same fields, and those are
  * promised to users: add, never rename. */
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "analysis/report.h"
@@ -62,12 +61,6 @@ struct value {
 struct row {
 #define X(field, sections) struct value field;
     FIELDS(X)
-#undef X
-};
-
-static const char *const section_keys[] = {
-#define X(section, key, heading) key,
-    GP_SECTIONS(X)
 #undef X
 };
 
@@ -151,19 +144,11 @@ static struct row row_of_device(const struct gp_summary *summary,
 
 /* ---- CSV ---- */
 
-/* A spreadsheet would run a cell that begins like a formula, even one in quotes. */
-static void put_csv_text(struct gp_output *output, const char *value, size_t size)
-{
-    char *guarded = strchr("=+-@\t\r", *value) ? gp_format("'%s", value) : NULL;
-    gp_put_csv_field(output, guarded ? guarded : value, size + (guarded != NULL));
-    free(guarded);
-}
-
 static void put_csv_value(struct gp_output *output, bool on_terminal, struct value value)
 {
     gp_put_char(output, ',');
     if (value.type == TEXT)
-        gp_put_field(output, value.text, on_terminal, put_csv_text);
+        gp_put_field(output, value.text, on_terminal, gp_put_csv_field);
     else if (value.type != UNKNOWN)
         gp_put_unsigned(output, value.number);
 }
@@ -194,7 +179,7 @@ void gp_report_csv(struct gp_output *output, const struct gp_summary *summary)
                     row_of_device(summary, &summary->devices.items[i]));
     for (unsigned id = 0; id < GP_SECTION_COUNT; id++)
         for (size_t i = 0; i < summary->sections[id].entries.count; i++)
-            put_csv_row(output, on_terminal, section_keys[id], 1U << id,
+            put_csv_row(output, on_terminal, gp_section_keys[id], 1U << id,
                         row_of_entry(summary, &summary->sections[id].entries.items[i]));
 }
 
@@ -233,7 +218,7 @@ void gp_report_json(struct gp_output *output, const struct gp_summary *summary)
         put_json_row(&json, DEVICES, row_of_device(summary, &summary->devices.items[i]));
     gp_json_close(&json, ']');
     for (unsigned id = 0; id < GP_SECTION_COUNT; id++) {
-        gp_json_open(&json, section_keys[id], '[');
+        gp_json_open(&json, gp_section_keys[id], '[');
         for (size_t i = 0; i < summary->sections[id].entries.count; i++)
             put_json_row(&json, 1U << id,
                          row_of_entry(summary, &summary->sections[id].entries.items[i]));

@@ -12,9 +12,8 @@
 #define HEAD_INDENT "           "
 #define REMARK_LINES 4
 #define REMARK_WIDTH 600
-#define GRID_HEAD_LINES 2 /* an empty one, and the headings */
-#define LEAST_LINES 2     /* of a grid: its top name, and the rest */
-#define GOOD_LINES 4      /* of a main grid, even if the screen must then scroll */
+#define LEAST_LINES 2 /* of a grid: its top name, and the rest */
+#define GOOD_LINES 4
 
 enum {
     DEVICE_GRID = 0,
@@ -167,8 +166,6 @@ static void fill_devices(struct gp_grid *grid, const struct gp_summary *summary,
     static const struct gp_short_text headings[] = {
         {"busy"}, {"of wall"}, {"first to last"}, {"kernels"}, {"copies"}};
     size_t count = summary->devices.count;
-    if (!count)
-        return;
     memcpy(add_line(grid, "Devices")->cells, headings, sizeof headings);
     struct gp_device_summary *devices = gp_allocate(count * sizeof *devices);
     memcpy(devices, summary->devices.items, count * sizeof *devices);
@@ -256,8 +253,6 @@ static void fill_section(struct gp_grid *grid, const struct gp_summary *summary,
 {
     const struct gp_entry *entries = summary->sections[id].entries.items;
     size_t count = summary->sections[id].entries.count;
-    if (!count)
-        return;
     struct gp_entry rest = {0};
     uint64_t total_ns = 0;
     for (size_t i = 0; i < count; i++) {
@@ -317,7 +312,7 @@ static size_t print_head(struct gp_output *output, const struct gp_summary *summ
     return lines;
 }
 
-/* The lines that each grid gets in a round of sharing out the screen. */
+/* The lines that each grid gets in a round of sharing out the screen; 0 for a minor one. */
 static size_t weight_of(size_t grid)
 {
     if (grid == DEVICE_GRID)
@@ -329,24 +324,60 @@ static size_t weight_of(size_t grid)
     return weights[grid - FIRST_SECTION_GRID];
 }
 
-static void share_out(const size_t *needed, size_t *given, size_t used, size_t height)
+/* From the roomiest to the tightest. */
+static const struct style {
+    bool is_spaced;
+    size_t main_lines; /* that a grid gets at least, below its headings */
+    size_t minor_lines;
+} styles[] = {{true, GOOD_LINES, LEAST_LINES}, {true, GOOD_LINES, 0}, {false, LEAST_LINES, 0}};
+
+/* Returns the lines that this takes. */
+static size_t give_least(const struct style *style, const size_t *needed, size_t *given)
 {
+    size_t used = 0;
+    bool leaves_out = false;
     for (size_t i = 0; i < GRID_COUNT; i++) {
-        given[i] = GP_MIN(needed[i], weight_of(i) ? GOOD_LINES : LEAST_LINES);
-        used += needed[i] ? GRID_HEAD_LINES + given[i] : 0;
+        given[i] = GP_MIN(needed[i], weight_of(i) ? style->main_lines : style->minor_lines);
+        used += given[i] ? style->is_spaced + 1 + given[i] : 0;
+        leaves_out |= needed[i] && !given[i];
     }
-    /* Grids without weight get only what the others leave. */
+    return used + (leaves_out ? style->is_spaced + 1 : 0);
+}
+
+static const struct style *share_out(const size_t *needed, size_t *given, size_t height)
+{
+    const struct style *style = styles;
+    size_t used;
+    while ((used = give_least(style, needed, given)) > height &&
+           style + 1 < styles + GP_COUNT_OF(styles))
+        style++;
+    /* Minor grids get only what the others leave. */
     for (size_t least_weight = 0; least_weight <= 1; least_weight++) {
         for (size_t before = 0; used != before;) {
             before = used;
             for (size_t i = 0; i < GRID_COUNT && used < height; i++) {
                 size_t more = GP_MIN(GP_MAX(weight_of(i), least_weight), needed[i] - given[i]);
-                more = GP_MIN(more, height - used);
+                more = given[i] ? GP_MIN(more, height - used) : 0;
                 given[i] += more;
                 used += more;
             }
         }
     }
+    return style;
+}
+
+static void print_left_out(struct gp_output *output, const size_t *needed, const size_t *given,
+                           bool is_spaced)
+{
+    struct gp_bytes list = {0};
+    for (size_t i = FIRST_SECTION_GRID; i < GRID_COUNT; i++)
+        if (needed[i] && !given[i])
+            gp_bytes_print(&list, "%s%s", list.count ? ", " : "",
+                           gp_section_keys[i - FIRST_SECTION_GRID]);
+    if (list.count)
+        gp_print(output, "%sNo room for %s; see --top\n", is_spaced ? "\n" : "",
+                 (const char *)list.items);
+    free(list.items);
 }
 
 void gp_report_text(struct gp_output *output, const struct gp_summary *summary, size_t top)
@@ -356,10 +387,13 @@ void gp_report_text(struct gp_output *output, const struct gp_summary *summary, 
     size_t needed[GRID_COUNT] = {[DEVICE_GRID] = summary->devices.count}, given[GRID_COUNT];
     for (size_t id = 0; id < GP_SECTION_COUNT; id++)
         needed[FIRST_SECTION_GRID + id] = summary->sections[id].entries.count;
-    share_out(needed, given, head_lines, screen.height);
+    size_t height = top ? SIZE_MAX : screen.height - GP_MIN(head_lines, screen.height);
+    bool is_spaced = share_out(needed, given, height)->is_spaced;
 
     struct gp_grid grids[GRID_COUNT] = {0};
     for (size_t i = 0; i < GRID_COUNT; i++) {
+        if (!given[i])
+            continue;
         size_t lines = top ? top + 1 : given[i];
         size_t shown = needed[i] <= lines ? needed[i] : lines - 1;
         if (i == DEVICE_GRID)
@@ -367,5 +401,6 @@ void gp_report_text(struct gp_output *output, const struct gp_summary *summary, 
         else
             fill_section(&grids[i], summary, i - FIRST_SECTION_GRID, shown);
     }
-    gp_print_grids(output, grids, GRID_COUNT, screen.width);
+    gp_print_grids(output, grids, GRID_COUNT, screen.width, is_spaced);
+    print_left_out(output, needed, given, is_spaced);
 }

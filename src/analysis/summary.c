@@ -6,6 +6,12 @@
 
 #define OTHER 0 /* the key of rows that have no entry of their own */
 
+const char *const gp_section_keys[GP_SECTION_COUNT] = {
+#define X(section, key, heading) key,
+    GP_SECTIONS(X)
+#undef X
+};
+
 struct tally {
     struct gp_summary *summary;
     GP_ARRAY(uint32_t) places[GP_SECTION_COUNT]; /* key -> 1 + the index of its entry */

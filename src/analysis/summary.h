@@ -26,6 +26,8 @@ enum gp_section_id {
     GP_SECTION_COUNT
 };
 
+extern const char *const gp_section_keys[GP_SECTION_COUNT];
+
 /* What is merely added up. */
 #define GP_SUMS(X)                                                     \
     X(count)       /* rows; `durations` counts the timed ones */       \
