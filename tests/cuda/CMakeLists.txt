@@ -2,4 +2,21 @@ if(NOT TARGET cuda-headers)
   return()
 endif()
 
+# stand_in(NAME FILE SOURCE): a library in a folder of its own, <build>/tests/lib/NAME.
+function(stand_in name file source)
+  add_library(${name} SHARED ${source})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PUBLIC cuda-headers dl pthread)
+  set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib/${name})
+endfunction()
+
+stand_in(cuda-driver libcuda.so.1 driver.c)
+stand_in(cuda-cupti libcupti.so.13 cupti.c)
+gpuprof_test_program(cuda-replay replay.c)
+target_include_directories(cuda-replay SYSTEM PRIVATE ${GPUPROF_NVTX_INCLUDE})
+target_link_libraries(cuda-replay PRIVATE cuda-driver cuda-cupti)
+# An RPATH, which comes before a real CUDA in LD_LIBRARY_PATH.
+target_link_options(cuda-replay PRIVATE LINKER:--disable-new-dtags)
+
 add_subdirectory(../gpu gpu)

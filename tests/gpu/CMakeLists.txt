@@ -14,7 +14,7 @@ cuda_program(scenes ${CMAKE_CURRENT_SOURCE_DIR}/scenes.cu -I${GPUPROF_CUDA_INCLU
 set(programs ${folder}/scenes)
 if(GPUPROF_WORKLOADS)
   cuda_program(launch_storm ${GPUPROF_WORKLOADS}/launch_storm.cu)
-  configure_file(${GPUPROF_WORKLOADS}/train_step.py ${folder} COPYONLY)
+  configure_file(${GPUPROF_WORKLOADS}/train_step.py ${folder}/train_step.py COPYONLY)
   list(APPEND programs ${folder}/launch_storm)
 endif()
 add_custom_target(gpu-programs DEPENDS ${programs})

@@ -15,12 +15,12 @@
 #include <thread>
 #include <vector>
 
-#define REQUIRE(call)                                                                  \
-    do {                                                                               \
-        if (int status = (call)) {                                                     \
+#define REQUIRE(call)                                                                 \
+    do {                                                                              \
+        if (int status = (call)) {                                                    \
             std::fprintf(stderr, "line %d: %s: error %d\n", __LINE__, #call, status); \
-            std::exit(1);                                                              \
-        }                                                                              \
+            std::exit(1);                                                             \
+        }                                                                             \
     } while (0)
 
 constexpr uint64_t millisecond = 1000000;

@@ -1,0 +1,25 @@
+/* How replay.c makes the stand-in for CUPTI act out a tape. */
+#ifndef GP_TESTS_STAND_IN_H
+#define GP_TESTS_STAND_IN_H
+
+#include <cupti.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define STAND_IN_RECORD_LIMIT 512 /* bytes */
+
+void stand_in_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
+
+/* Puts a record into the buffer at once, and returns a number for it. */
+size_t stand_in_begin_record(const uint8_t *bytes, size_t size);
+
+/* The next flush changes the record to this. */
+void stand_in_finish_record(size_t number, const uint8_t *bytes);
+
+/* A past time of CLOCK_BOOTTIME, by the tool's clock. */
+uint64_t stand_in_timestamp(uint64_t ns);
+
+void stand_in_drop_records(size_t count);
+void stand_in_hang_flushes(void);
+
+#endif
