@@ -170,8 +170,9 @@ int gp_command_record(int argc, char **argv)
     /* From here on, a failure of ours must not hide how the program ended. */
     gp_fatal_status = gp_shell_status(wait_status);
     unsetenv(GP_RUN_VARIABLE);
-    gp_print_summary(&(struct gp_summary_request){request->recording, basename(folder.path), sources,
-                                                  settings.named_sources, settings.is_quiet});
+    gp_print_summary(&(struct gp_summary_request){request->recording, basename(folder.path),
+                                                  sources, settings.named_sources,
+                                                  settings.is_quiet});
     free(folder.path);
     free(default_name);
     free(key);

@@ -181,7 +181,8 @@ static void find_chunks(struct gp_drain *drain, struct gp_workbench *bench, bool
         bool is_last = state == GP_UNIT_SEALED || depth == GP_DRAIN_ALL;
         if ((unit->type == GP_CHUNK_DEFINITIONS) == definitions &&
             (is_last || definitions || depth == GP_DRAIN_OPEN_TOO))
-            *GP_APPEND(bench->pending) = (struct gp_pending_chunk){number, is_last, unit->opened_ns};
+            *GP_APPEND(bench->pending) =
+                (struct gp_pending_chunk){number, is_last, unit->opened_ns};
     }
     if (bench->pending.count > first)
         qsort(bench->pending.items + first, bench->pending.count - first,

@@ -25,8 +25,8 @@ static void pass_on(int number, siginfo_t *info, void *context)
     (void)context;
     int saved_errno = errno;
     /* The terminal signals the program too, but hangs up on the leader of its session alone. */
-    bool is_ours_alone = info->si_code <= 0 ? info->si_pid != program
-                                            : number == SIGHUP && getsid(0) == getpid();
+    bool is_ours_alone =
+        info->si_code <= 0 ? info->si_pid != program : number == SIGHUP && getsid(0) == getpid();
     if (program > 0 && is_ours_alone)
         kill(program, number);
     errno = saved_errno;

@@ -46,17 +46,26 @@ static _Noreturn void fail(const struct gp_output *output)
     gp_fatal("cannot write %s: %s", output->path, strerror(errno));
 }
 
-struct gp_output *gp_output_open(const char *path)
+static struct gp_output *make_output(const char *path, int descriptor)
 {
     struct gp_output *output = gp_allocate(sizeof *output);
     output->buffer = output->next = gp_allocate(GP_OUTPUT_BUFFER);
     output->limit = output->buffer + GP_OUTPUT_BUFFER;
-    if (!path || !strcmp(path, "-")) {
-        output->path = gp_format("standard output");
-        output->descriptor = dup(STDOUT_FILENO);
-        return output;
-    }
     output->path = gp_format("%s", path);
+    output->descriptor = descriptor;
+    return output;
+}
+
+struct gp_output *gp_output_open_stderr(void)
+{
+    return make_output("standard error", dup(STDERR_FILENO));
+}
+
+struct gp_output *gp_output_open(const char *path)
+{
+    if (!path || !strcmp(path, "-"))
+        return make_output("standard output", dup(STDOUT_FILENO));
+    struct gp_output *output = make_output(path, -1);
     struct stat status;
     if (lstat(path, &status) != 0 || S_ISREG(status.st_mode))
         output->temporary_path = gp_format("%s.%d.partial", path, getpid());

@@ -24,6 +24,7 @@ struct gp_output {
 /* NULL or "-" is stdout. A regular file gets its name only when closed, so a cut-off one is never
  * mistaken for a whole one. Any failure ends the command with a message. */
 struct gp_output *gp_output_open(const char *path);
+struct gp_output *gp_output_open_stderr(void);
 void gp_output_close(struct gp_output *output);
 void gp_output_flush(struct gp_output *output);
 

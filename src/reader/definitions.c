@@ -1,0 +1,143 @@
+/* What the ids in one image's records stand for. */
+#include "format/foreign.h"
+#include "reader/unpack.h"
+
+/* Steps through the strings of a body. Past its end they are empty. */
+static struct gp_name take_string(struct gp_reader *reader, const uint8_t **next,
+                                  const uint8_t *end)
+{
+    struct gp_name name = gp_intern(&reader->names, (const char *)*next, (size_t)(end - *next));
+    *next += GP_MIN(name.size + (size_t)1, (size_t)(end - *next));
+    return name;
+}
+
+static void define_function(struct gp_reader *reader, struct gp_image_state *image, uint64_t id,
+                            const uint8_t *body, const uint8_t *end)
+{
+    struct gp_function_definition head;
+    if ((size_t)(end - body) < sizeof head)
+        return;
+    memcpy(&head, body, sizeof head);
+    size_t size = sizeof head + head.parameter_count * sizeof *head.parameters;
+    if ((size_t)(end - body) < size || head.api >= GP_API_COUNT)
+        return;
+    struct gp_function *function = GP_NEW(reader, struct gp_function);
+    function->definition = memcpy(gp_arena_allocate(&reader->arena, size), body, size);
+    body += size;
+    function->name = take_string(reader, &body, end);
+    const char **names =
+        gp_arena_allocate(&reader->arena, (head.parameter_count + 1U) * sizeof *names);
+    for (size_t i = 0; i < head.parameter_count; i++)
+        names[i] = take_string(reader, &body, end).text;
+    function->parameter_names = names;
+    gp_table_put(&image->functions, id, (uintptr_t)function);
+}
+
+static void add_source(struct gp_reader *reader, struct gp_source source)
+{
+    for (size_t i = 0; i < reader->sources.count; i++)
+        if (!strcmp(reader->sources.items[i].name, source.name) &&
+            !strcmp(reader->sources.items[i].runtime, source.runtime))
+            return;
+    *GP_APPEND(reader->sources) = source;
+}
+
+static void define(struct gp_reader *reader, struct gp_image_state *image,
+                   const struct gp_definition *definition, const uint8_t *body)
+{
+    const uint8_t *end = body + definition->size;
+    if (definition->type == GP_DEFINE_FUNCTION)
+        define_function(reader, image, definition->key, body, end);
+    if (definition->type == GP_DEFINE_FUNCTION || definition->type == GP_DEFINE_ALIAS ||
+        definition->type == GP_DEFINE_LAYOUT)
+        return;
+    struct gp_name first = take_string(reader, &body, end);
+    struct gp_name second = take_string(reader, &body, end);
+    if (definition->type == GP_DEFINE_NAME && first.id) {
+        gp_table_put(&image->name_ids, definition->key, first.id);
+    } else if (definition->type == GP_DEFINE_DEVICE && first.id) {
+        gp_table_put(&image->device_definitions, definition->key,
+                     (uint64_t)first.id << 32 | second.id);
+    } else if (definition->type == GP_DEFINE_NOTICE) {
+        bool spoils = definition->key == GP_MISSING;
+        gp_remark(reader, spoils ? "source" : "note", spoils, "%s: %s", first.text, second.text);
+    } else if (definition->type == GP_DEFINE_SOURCE) {
+        add_source(reader, (struct gp_source){first.text, second.text});
+    }
+}
+
+void gp_load_definitions(struct gp_reader *reader, struct gp_image_state *image)
+{
+    struct gp_bytes payload = {0};
+    for (size_t i = 0; i < image->pieces.count; i++) {
+        const struct gp_piece *piece = &image->pieces.items[i];
+        if (piece->type != GP_CHUNK_DEFINITIONS || !gp_load_payload(reader, image, piece, &payload))
+            continue;
+        size_t offset = 0;
+        struct gp_definition definition;
+        for (const uint8_t *body;
+             (body = gp_next_definition(payload.items, payload.count, &offset, &definition));)
+            define(reader, image, &definition, body);
+    }
+    free(payload.items);
+}
+
+struct gp_name gp_defined_name(const struct gp_reader *reader, const struct gp_image_state *image,
+                               uint32_t id)
+{
+    return reader->names.by_id.items[gp_table_get(&image->name_ids, id)];
+}
+
+const struct gp_function *gp_defined_function(const struct gp_image_state *image, uint32_t id)
+{
+    static const struct gp_function_definition blank;
+    static const char name[] = "(unnamed call)";
+    static const struct gp_function unknown = {&blank, {name, sizeof name - 1, 0}, NULL};
+    const struct gp_function *function = gp_table_get_pointer(&image->functions, id);
+    return function ? function : &unknown;
+}
+
+static uint32_t physical_number(struct gp_reader *reader, const struct gp_image_state *image,
+                                const struct gp_device *device, uint32_t identity_id)
+{
+    uint64_t key =
+        identity_id ? (image->run->host + UINT64_C(1)) << 32 | identity_id : device->index;
+    if (!gp_table_get(&reader->physical_devices, key))
+        gp_table_put(&reader->physical_devices, key, reader->physical_devices.count + 1);
+    return (uint32_t)gp_table_get(&reader->physical_devices, key) - 1;
+}
+
+static const struct gp_device *device_of(struct gp_reader *reader, struct gp_image_state *image,
+                                         const struct gp_work *work)
+{
+    uint64_t key = (uint64_t)work->api << 32 | work->device;
+    struct gp_device *device = gp_table_get_pointer(&image->devices, key);
+    if (device)
+        return device;
+    uint64_t name_ids = gp_table_get(&image->device_definitions, key);
+    const struct gp_name *names = reader->names.by_id.items;
+    device = GP_NEW(reader, struct gp_device);
+    *device = (struct gp_device){.index = (uint32_t)reader->devices.count,
+                                 .process = &image->process,
+                                 .api = work->api < GP_API_COUNT ? work->api : GP_API_NONE,
+                                 .number = work->device,
+                                 .name = name_ids ? names[name_ids >> 32].text : "unnamed device",
+                                 .identity = names[(uint32_t)name_ids].text};
+    device->physical = physical_number(reader, image, device, (uint32_t)name_ids);
+    gp_table_put(&image->devices, key, (uintptr_t)device);
+    return *GP_APPEND(reader->devices) = device;
+}
+
+const struct gp_stream *gp_stream_of(struct gp_reader *reader, struct gp_image_state *image,
+                                     const struct gp_work *work)
+{
+    const struct gp_device *device = device_of(reader, image, work);
+    uint64_t key = (uint64_t)device->index << 32 | work->stream;
+    struct gp_stream *stream = gp_table_get_pointer(&image->streams, key);
+    if (stream)
+        return stream;
+    stream = GP_NEW(reader, struct gp_stream);
+    *stream = (struct gp_stream){(uint32_t)reader->streams.count, device, work->stream};
+    gp_table_put(&image->streams, key, (uintptr_t)stream);
+    return *GP_APPEND(reader->streams) = stream;
+}

@@ -1,0 +1,90 @@
+/* One pass over an opened recording, host by host. */
+#include <zstd.h>
+
+#include "reader/launches.h"
+#include "reader/unpack.h"
+
+#define QUIET_NS GP_NS_PER_S /* before progress is shown */
+
+#define PUBLISH(catalog, items_member, count_member, array) \
+    ((catalog)->items_member = (array).items, (catalog)->count_member = (array).count)
+
+void gp_reader_skim(struct gp_reader *reader)
+{
+    gp_remark_on_recording(reader);
+    struct gp_catalog *catalog = &reader->catalog;
+    PUBLISH(catalog, threads, thread_count, reader->threads);
+    PUBLISH(catalog, devices, device_count, reader->devices);
+    PUBLISH(catalog, streams, stream_count, reader->streams);
+    PUBLISH(catalog, range_paths, range_path_count, reader->names.paths);
+    PUBLISH(catalog, losses, loss_count, reader->losses);
+    PUBLISH(catalog, remarks, remark_count, reader->remarks);
+    PUBLISH(catalog, sources, source_count, reader->sources);
+    catalog->whole = true;
+    for (size_t i = 0; i < catalog->remark_count; i++)
+        catalog->whole &= !catalog->remarks[i].spoils;
+    for (size_t i = 0; i < catalog->process_count; i++) {
+        const struct gp_process *process = catalog->processes[i];
+        catalog->end_ns = GP_MAX(catalog->end_ns, process->end_ns + (uint64_t)process->align_ns);
+    }
+}
+
+void gp_reader_read(struct gp_reader *reader, const struct gp_visitor *visitor)
+{
+    struct gp_image_state **images = reader->images.items;
+    reader->visitor = *visitor;
+    gp_begin_launches(reader);
+    for (size_t i = 0; i < reader->images.count; i++)
+        for (size_t j = 0; j < images[i]->pieces.count; j++)
+            reader->total_records += images[i]->pieces.items[j].record_count;
+    if (reader->total_records && isatty(STDERR_FILENO))
+        reader->next_progress_ns = gp_boot_ns() + QUIET_NS;
+    for (size_t first = 0, end = 0; first < reader->images.count; first = end) {
+        while (end < reader->images.count && images[end]->run->host == images[first]->run->host)
+            end++;
+        gp_read_work(reader, images + first, end - first);
+    }
+    gp_end_progress(reader);
+    gp_reader_skim(reader);
+}
+
+const struct gp_catalog *gp_reader_catalog(const struct gp_reader *reader)
+{
+    return &reader->catalog;
+}
+
+static void free_image(struct gp_image_state *image)
+{
+    free(image->stream_path);
+    free(image->pieces.items);
+    gp_table_free(&image->name_ids);
+    gp_table_free(&image->functions);
+    gp_table_free(&image->device_definitions);
+    gp_table_free(&image->devices);
+    gp_table_free(&image->streams);
+}
+
+void gp_reader_close(struct gp_reader *reader)
+{
+    gp_close_streams(reader);
+    for (size_t i = 0; i < reader->images.count; i++)
+        free_image(reader->images.items[i]);
+    for (size_t i = 0; i < reader->runs.count; i++) {
+        free(reader->runs.items[i]->path);
+        free(reader->runs.items[i]->timescale.pairs.items);
+    }
+    void *arrays[] = {reader->path,          reader->runs.items,         reader->images.items,
+                      reader->stored.items,  reader->logged_range.items, reader->processes.items,
+                      reader->threads.items, reader->devices.items,      reader->streams.items,
+                      reader->losses.items,  reader->remarks.items,      reader->sources.items};
+    for (size_t i = 0; i < GP_COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    ZSTD_freeDCtx(reader->decompressor);
+    gp_scratch_close(&reader->salvage);
+    gp_scratch_close(&reader->range_log);
+    gp_table_free(&reader->physical_devices);
+    gp_table_free(&reader->remark_hashes);
+    gp_names_free(&reader->names);
+    gp_arena_free(&reader->arena);
+    free(reader);
+}

@@ -1,0 +1,265 @@
+#include "reader/spans.h"
+
+#include "reader/launches.h"
+
+/* A range with an id. Threads are read in turns, so its stop may be read before its start. */
+struct started_range {
+    struct gp_range_row row;
+    char *own_text;
+};
+
+static struct gp_name marker_name(struct gp_reader *reader, struct gp_template *template,
+                                  char **own_text)
+{
+    if (!template->name.text)
+        template->name = gp_intern_marker(&reader->names, (const char *)template->blob,
+                                          template->head.blob_size);
+    struct gp_name name = template->name;
+    if (!name.id && name.size)
+        name.text = *own_text = gp_copy_text(name.text, name.size);
+    return name;
+}
+
+static struct gp_name domain_name(const struct gp_spans *spans, uint32_t domain)
+{
+    return domain < GP_FIRST_NAME_ID ? GP_NO_NAME
+                                     : gp_defined_name(spans->reader, spans->image, domain);
+}
+
+static void emit_range(struct gp_reader *reader, const struct gp_range_row *row)
+{
+    reader->catalog.ranges++;
+    reader->catalog.unfinished += row->span.unfinished;
+    if (reader->visitor.range)
+        reader->visitor.range(reader->visitor.context, row);
+}
+
+static inline struct gp_open_span *open_span(struct gp_spans *spans, uint64_t ticks)
+{
+    struct gp_open_span *span = GP_APPEND(spans->open);
+    span->ticks = ticks;
+    span->begin_ns = spans->now_ns;
+    span->nesting = (uint32_t)spans->open.count - 1;
+    span->own_text = NULL;
+    span->launch_id = 0;
+    span->is_lost = span->is_in_doubt = false;
+    return span;
+}
+
+static void push(struct gp_spans *spans, struct gp_template *template, uint64_t ticks)
+{
+    struct gp_open_span *span = open_span(spans, ticks);
+    span->function = NULL;
+    span->name = marker_name(spans->reader, template, &span->own_text);
+    span->domain = template->head.subject;
+    span->depth = spans->open_ranges++;
+    span->launch_name = span->path = 0;
+}
+
+static bool is_range(const struct gp_open_span *span)
+{
+    return !span->function && !span->is_lost;
+}
+
+/* The innermost one, with its path and its name for launches worked out. */
+static const struct gp_open_span *owning_range(struct gp_spans *spans)
+{
+    struct gp_open_span *open = spans->open.items, *owner = NULL;
+    size_t known = spans->open.count;
+    while (known && !(is_range(&open[known - 1]) && open[known - 1].path))
+        known--;
+    if (known)
+        owner = &open[known - 1];
+    for (size_t i = known; i < spans->open.count; i++) {
+        if (!is_range(&open[i]))
+            continue;
+        open[i].path =
+            gp_extend_path(&spans->reader->names, owner ? owner->path : 0, open[i].name.id);
+        owner = &open[i];
+    }
+    if (owner && !owner->launch_name)
+        owner->launch_name =
+            owner->own_text ? gp_log_range(spans->reader, owner->name) : owner->name.id;
+    return owner;
+}
+
+static void note_launch(struct gp_spans *spans, const struct gp_open_span *call)
+{
+    const struct gp_open_span *range = spans->open_ranges ? owning_range(spans) : NULL;
+    struct gp_launch_entry *entry = gp_launch_entry(spans->reader, spans->image, call->launch_id);
+    if (entry->correlation) /* the vendor's ids have wrapped around */
+        *entry = (struct gp_launch_entry){0};
+    entry->correlation = call->correlation;
+    entry->begin_ns = call->begin_ns;
+    entry->thread = spans->thread->index;
+    entry->range = range ? range->launch_name : 0;
+    entry->range_path = range ? range->path : 0;
+    entry->launches_many = call->function->definition->flags & GP_FUNCTION_LAUNCHES_MANY;
+}
+
+static void call(struct gp_spans *spans, struct gp_template *template,
+                 const struct gp_unpacker *record)
+{
+    if (!template->function)
+        template->function = gp_defined_function(spans->image, template->head.subject);
+    struct gp_open_span *span = open_span(spans, record->time);
+    span->function = template->function;
+    span->correlation = ++spans->reader->correlations;
+    span->launch_id = record->id;
+    /* A runtime's call to its driver has the same id. The work belongs to the program's call. */
+    span->launches = record->id && !(span->nesting && span[-1].launch_id == record->id);
+    if (template->head.blob_size && spans->reader->visitor.wants_arguments)
+        span->own_text =
+            gp_format_arguments(span->function, template->blob, template->head.blob_size);
+    if (span->launches)
+        note_launch(spans, span);
+}
+
+/* `end` is NULL if the span did not finish. */
+static inline void emit_span(struct gp_spans *spans, const struct gp_open_span *open, bool nests,
+                             const struct gp_record_head *end)
+{
+    struct gp_reader *reader = spans->reader;
+    struct gp_span span = {spans->thread, open->begin_ns, spans->now_ns,
+                           nests,         open->nesting,  !end};
+    if (!open->function) {
+        spans->open_ranges--;
+        emit_range(reader,
+                   &(struct gp_range_row){span, open->name, domain_name(spans, open->domain),
+                                          open->depth, false});
+        return;
+    }
+    reader->catalog.calls++;
+    reader->catalog.unfinished += !end;
+    if (reader->visitor.call)
+        reader->visitor.call(
+            reader->visitor.context,
+            &(struct gp_call_row){.span = span,
+                                  .api = open->function->definition->api,
+                                  .name = open->function->name,
+                                  .function_flags = open->function->definition->flags,
+                                  .correlation = open->correlation,
+                                  .launches = open->launches,
+                                  .has_result = end && !(end->flags & GP_FLAG_NO_RESULT),
+                                  .result = end ? (int32_t)end->subject : 0,
+                                  .arguments = open->own_text ? open->own_text : ""});
+}
+
+static inline void close_span(struct gp_spans *spans, size_t index,
+                              const struct gp_record_head *end)
+{
+    struct gp_open_span *open = spans->open.items;
+    if (!open[index].is_lost)
+        emit_span(spans, &open[index], index + 1 == spans->open.count, end);
+    if (open[index].own_text)
+        free(open[index].own_text);
+    for (spans->open.count--; index < spans->open.count; index++) {
+        open[index] = open[index + 1];
+        open[index].path = 0;
+    }
+}
+
+static void end(struct gp_spans *spans, const struct gp_record_head *head)
+{
+    for (size_t i = spans->open.count; i--;) {
+        const struct gp_open_span *span = &spans->open.items[i];
+        if (span->is_lost ||
+            (head->kind == GP_RECORD_RETURN ? span->function != NULL
+                                            : !span->function && span->domain == head->subject)) {
+            close_span(spans, i, head);
+            return;
+        }
+    }
+}
+
+static struct gp_range_row loose_range(struct gp_spans *spans, struct gp_template *template,
+                                       char **own_text)
+{
+    bool is_mark = template->head.kind == GP_RECORD_MARK;
+    return (struct gp_range_row){.span = {.thread = spans->thread,
+                                          .begin_ns = spans->now_ns,
+                                          .end_ns = is_mark ? spans->now_ns : 0,
+                                          .nests = is_mark,
+                                          .nesting = (uint32_t)spans->open.count},
+                                 .name = marker_name(spans->reader, template, own_text),
+                                 .domain = domain_name(spans, template->head.subject),
+                                 .depth = spans->open_ranges,
+                                 .is_mark = is_mark};
+}
+
+static void mark(struct gp_spans *spans, struct gp_template *template)
+{
+    char *own_text = NULL;
+    struct gp_range_row row = loose_range(spans, template, &own_text);
+    emit_range(spans->reader, &row);
+    free(own_text);
+}
+
+static void finish_started(struct gp_reader *reader, struct started_range *range)
+{
+    struct gp_span *span = &range->row.span;
+    span->end_ns = GP_MAX(span->end_ns, span->begin_ns + 1);
+    if (span->thread)
+        emit_range(reader, &range->row);
+    free(range->own_text);
+    free(range);
+}
+
+static void start_or_stop(struct gp_spans *spans, struct gp_template *template, uint64_t id)
+{
+    struct gp_table *table = &spans->image->started_ranges;
+    struct started_range *range = gp_table_get_pointer(table, id);
+    if (!range) {
+        range = gp_allocate(sizeof *range);
+        gp_table_put(table, id, (uintptr_t)range);
+    }
+    uint64_t end_ns = range->row.span.end_ns;
+    if (template->head.kind == GP_RECORD_STOP)
+        end_ns = end_ns ? end_ns : spans->now_ns;
+    else if (!range->row.span.thread)
+        range->row = loose_range(spans, template, &range->own_text);
+    range->row.span.end_ns = end_ns;
+    if (range->row.span.thread && end_ns) {
+        gp_table_remove(table, id);
+        finish_started(spans->reader, range);
+    }
+}
+
+void gp_apply_record(struct gp_spans *spans, struct gp_template *template,
+                     const struct gp_unpacker *record)
+{
+    unsigned kind = template->head.kind;
+    if (kind == GP_RECORD_RETURN || kind == GP_RECORD_POP)
+        end(spans, &template->head);
+    else if (kind == GP_RECORD_CALL)
+        call(spans, template, record);
+    else if (kind == GP_RECORD_PUSH)
+        push(spans, template, record->time);
+    else if (kind == GP_RECORD_MARK)
+        mark(spans, template);
+    else
+        start_or_stop(spans, template, record->id);
+}
+
+void gp_abandon_spans(struct gp_spans *spans, bool only_those_in_doubt)
+{
+    for (size_t i = spans->open.count; i--;) {
+        if (only_those_in_doubt && !spans->open.items[i].is_in_doubt)
+            continue;
+        spans->now_ns++;
+        close_span(spans, i, NULL);
+    }
+}
+
+void gp_abandon_started_ranges(struct gp_reader *reader, struct gp_image_state *image)
+{
+    for (size_t i = 0; i < image->started_ranges.capacity; i++) {
+        struct started_range *range = (void *)(uintptr_t)image->started_ranges.slots[i].value;
+        if (!range)
+            continue;
+        range->row.span.unfinished = true;
+        range->row.span.end_ns = ++image->process.end_ns;
+        finish_started(reader, range);
+    }
+    gp_table_free(&image->started_ranges);
+}

@@ -1,0 +1,43 @@
+/* Pairs the begins and ends of one thread's calls and ranges into rows. */
+#ifndef GP_READER_SPANS_H
+#define GP_READER_SPANS_H
+
+#include "reader/unpack.h"
+
+struct gp_open_span {
+    const struct gp_function *function; /* NULL for a range */
+    uint64_t ticks;
+    uint64_t begin_ns;
+    uint64_t launch_id;
+    uint64_t correlation;
+    struct gp_name name;
+    char *own_text;       /* a name without an id, or a call's arguments */
+    uint64_t launch_name; /* see gp_launch_entry.range; 0 until a launch needs it */
+    uint32_t path;        /* the same */
+    uint32_t domain;
+    uint32_t nesting;
+    uint32_t depth;
+    bool launches;
+    bool is_lost; /* its begin is not in the recording: any end closes it, and it makes no row */
+    bool is_in_doubt; /* it may have ended in a gap */
+};
+
+/* The thread that a writer is serving. */
+struct gp_spans {
+    struct gp_reader *reader;
+    struct gp_image_state *image;
+    struct gp_thread *thread;
+    uint64_t now_ns;
+    uint32_t open_ranges;
+    GP_ARRAY(struct gp_open_span) open;
+};
+
+/* For a record of any kind from PUSH to RETURN, at `now_ns`. */
+void gp_apply_record(struct gp_spans *spans, struct gp_template *template,
+                     const struct gp_unpacker *record);
+
+/* As unfinished, from `now_ns` on. */
+void gp_abandon_spans(struct gp_spans *spans, bool only_those_in_doubt);
+void gp_abandon_started_ranges(struct gp_reader *reader, struct gp_image_state *image);
+
+#endif

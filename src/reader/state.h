@@ -1,0 +1,152 @@
+/* What the parts of the reader share. Opening indexes the files; reading then decodes them. */
+#ifndef GP_READER_STATE_H
+#define GP_READER_STATE_H
+
+#include "format/run.h"
+#include "format/stream.h"
+#include "reader/names.h"
+#include "reader/timescale.h"
+#include "support/heap.h"
+#include "support/pages.h"
+
+/* Where a block is, and what it holds. */
+struct gp_piece {
+    uint64_t offset; /* of what follows the header */
+    uint64_t sequence;
+    uint64_t first_time;
+    uint32_t writer;
+    uint32_t first_record;
+    uint32_t record_count;
+    uint32_t repeated; /* how many of its first records an earlier piece holds too */
+    uint32_t stored_size;
+    uint32_t payload_size;
+    uint32_t order; /* in which it was found */
+    uint8_t type;
+    uint8_t flags;
+    bool is_salvaged; /* packed from a spool into the reader's scratch file */
+};
+
+/* One `gpuprof record`. */
+struct gp_run_state {
+    char *path;
+    struct gp_run file;
+    bool is_sound;
+    bool is_active; /* its collector still runs */
+    struct gp_timescale timescale;
+    uint32_t host;
+    uint32_t images_found;
+    struct gp_image_state *program; /* the last image of the process that it started */
+};
+
+struct gp_function {
+    const struct gp_function_definition *definition;
+    struct gp_name name;
+    const char *const *parameter_names;
+};
+
+struct gp_image_state {
+    struct gp_process process;
+    struct gp_run_state *run;
+    char *stream_path; /* NULL for a program that made no events */
+    int stream_file;
+    struct gp_image image;
+    bool is_described; /* `image` was found */
+    bool is_closed;    /* its stream has its last block */
+    bool has_spool;
+    bool is_alive;
+    uint32_t damaged_parts;
+    GP_ARRAY(struct gp_piece) pieces; /* by type, writer, sequence and record */
+
+    struct gp_table name_ids;
+    struct gp_table functions;
+    struct gp_table device_definitions;
+    struct gp_table devices;
+    struct gp_table streams;
+
+    GP_ARRAY(struct gp_lane *) lanes;
+    struct gp_heap unread_lanes;
+    struct gp_table started_ranges;
+    struct gp_table thread_names; /* that the program gave, by tid */
+    uint64_t dispatches;
+};
+
+struct gp_reader {
+    struct gp_catalog catalog;
+    struct gp_visitor visitor;
+    char *path;
+    struct gp_arena arena;
+    struct gp_names names;
+    GP_ARRAY(struct gp_run_state *) runs;
+    GP_ARRAY(struct gp_image_state *) images; /* by host, then begin */
+    bool is_one_run;
+
+    struct gp_scratch salvage;
+    struct gp_bytes stored;
+    struct ZSTD_DCtx_s *decompressor;
+    size_t open_streams;
+
+    struct gp_pages launches;
+    struct gp_pages announcements;
+    struct gp_scratch range_log; /* names without an id that launches refer to */
+    struct gp_bytes logged_range;
+    uint64_t logged_range_place;
+    struct gp_table physical_devices;
+    uint64_t correlations;
+
+    uint64_t total_records;
+    uint64_t loaded_records;
+    uint64_t next_progress_ns; /* 0 to show none */
+    bool shows_progress;
+
+    GP_ARRAY(const struct gp_process *) processes;
+    GP_ARRAY(const struct gp_thread *) threads;
+    GP_ARRAY(const struct gp_device *) devices;
+    GP_ARRAY(const struct gp_stream *) streams;
+    GP_ARRAY(struct gp_loss) losses;
+    GP_ARRAY(struct gp_remark) remarks;
+    struct gp_table remark_hashes;
+    GP_ARRAY(struct gp_source) sources;
+};
+
+#define GP_NEW(reader, type) \
+    ((type *)memset(gp_arena_allocate(&(reader)->arena, sizeof(type)), 0, sizeof(type)))
+
+#define GP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static inline const char *gp_keep_text(struct gp_reader *reader, const char *text, size_t limit)
+{
+    return gp_arena_text(&reader->arena, text, strnlen(text, limit));
+}
+
+/* index.c: finds the pieces of image `number` of a run. NULL if that left nothing. */
+struct gp_image_state *gp_index_image(struct gp_reader *reader, struct gp_run_state *run,
+                                      uint32_t number);
+
+/* processes.c: settles who each image was and how it ended, for the images from `first` on. */
+void gp_settle_processes(struct gp_reader *reader, struct gp_run_state *run, size_t first);
+
+/* definitions.c */
+void gp_load_definitions(struct gp_reader *reader, struct gp_image_state *image);
+struct gp_name gp_defined_name(const struct gp_reader *reader, const struct gp_image_state *image,
+                               uint32_t id);
+const struct gp_function *gp_defined_function(const struct gp_image_state *image, uint32_t id);
+const struct gp_stream *gp_stream_of(struct gp_reader *reader, struct gp_image_state *image,
+                                     const struct gp_work *work);
+
+/* arguments.c: the caller frees the text. */
+char *gp_format_arguments(const struct gp_function *function, const uint8_t *bytes, size_t size);
+
+/* threads.c: calls and ranges. Advancing reads a few more, unless all up to `limit_ns` are read. */
+void gp_begin_threads(struct gp_image_state *image);
+bool gp_advance_threads(struct gp_reader *reader, struct gp_image_state *image, uint64_t limit_ns);
+void gp_end_threads(struct gp_reader *reader, struct gp_image_state *image);
+
+/* work.c: all device work of the images of one host, and with it all that their threads did. */
+void gp_read_work(struct gp_reader *reader, struct gp_image_state *const *images, size_t count);
+
+/* remarks.c */
+void gp_remark(struct gp_reader *reader, const char *kind, bool spoils, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+void gp_remark_on_recording(struct gp_reader *reader);
+
+#endif

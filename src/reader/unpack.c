@@ -1,0 +1,129 @@
+#include "reader/unpack.h"
+
+#include <stdio.h>
+#include <zstd.h>
+
+#include "support/message.h"
+
+#define MAX_OPEN_STREAMS 128
+#define PROGRESS_PERIOD_NS (200 * GP_NS_PER_MS)
+
+static void close_stream(struct gp_image_state *image)
+{
+    if (image->stream_file >= 0)
+        close(image->stream_file);
+    image->stream_file = -1;
+}
+
+void gp_close_streams(struct gp_reader *reader)
+{
+    for (size_t i = 0; i < reader->images.count; i++)
+        close_stream(reader->images.items[i]);
+    reader->open_streams = 0;
+}
+
+static int stream_file(struct gp_reader *reader, struct gp_image_state *image)
+{
+    if (image->stream_file < 0) {
+        if (reader->open_streams == MAX_OPEN_STREAMS)
+            gp_close_streams(reader);
+        reader->open_streams++;
+        image->stream_file = open(image->stream_path, O_RDONLY | O_CLOEXEC);
+    }
+    return image->stream_file;
+}
+
+bool gp_load_payload(struct gp_reader *reader, struct gp_image_state *image,
+                     const struct gp_piece *piece, struct gp_bytes *payload)
+{
+    if (!reader->decompressor && !(reader->decompressor = ZSTD_createDCtx()))
+        gp_fatal("out of memory");
+    /* A column that runs over meets zeros, one for each record, so decoding needs no checks. */
+    size_t padding = piece->record_count + GP_MAX_VARINT;
+    GP_RESERVE(*payload, piece->payload_size + padding);
+    GP_RESERVE(reader->stored, piece->stored_size + (size_t)1);
+    int file = piece->is_salvaged ? reader->salvage.file : stream_file(reader, image);
+    size_t size = gp_read_at(file, reader->stored.items, piece->stored_size, piece->offset);
+    payload->count = ZSTD_decompressDCtx(reader->decompressor, payload->items, piece->payload_size,
+                                         reader->stored.items, size);
+    if (payload->count != piece->payload_size) {
+        payload->count = 0;
+        image->damaged_parts++;
+        return false;
+    }
+    memset(payload->items + payload->count, 0, padding);
+    return true;
+}
+
+static bool find_columns(struct gp_unpacker *unpacker)
+{
+    uint32_t sizes[GP_COLUMN_COUNT];
+    size_t offset = sizeof sizes;
+    if (unpacker->payload.count < offset)
+        return false;
+    memcpy(sizes, unpacker->payload.items, sizeof sizes);
+    for (size_t i = 0; i < GP_COLUMN_COUNT; offset += sizes[i++]) {
+        if (sizes[i] > unpacker->payload.count - offset)
+            return false;
+        unpacker->next[i] = unpacker->payload.items + offset;
+    }
+    return true;
+}
+
+static bool find_templates(struct gp_unpacker *unpacker)
+{
+    const uint8_t *next = unpacker->next[GP_COLUMN_TEMPLATES];
+    const uint8_t *end = unpacker->next[GP_COLUMN_TEMPLATES + 1];
+    for (struct gp_record_head head; (size_t)(end - next) >= sizeof head; next += head.blob_size) {
+        memcpy(&head, next, sizeof head);
+        next += sizeof head;
+        if (head.kind >= GP_RECORD_KIND_COUNT || head.blob_size > end - next)
+            return false;
+        *GP_APPEND(unpacker->templates) = (struct gp_template){
+            .head = head, .blob = next, .field_count = (uint8_t)gp_record_field_count(head.kind)};
+    }
+    return next == end;
+}
+
+static void show_progress(struct gp_reader *reader, uint32_t records)
+{
+    reader->loaded_records += records;
+    if (!reader->next_progress_ns || gp_boot_ns() < reader->next_progress_ns)
+        return;
+    reader->next_progress_ns = gp_boot_ns() + PROGRESS_PERIOD_NS;
+    reader->shows_progress = true;
+    fprintf(stderr, "gpuprof: reading, %.0f%%\r",
+            100.0 * (double)reader->loaded_records / (double)reader->total_records);
+}
+
+void gp_end_progress(struct gp_reader *reader)
+{
+    if (reader->shows_progress)
+        fputs("\033[K", stderr);
+}
+
+bool gp_unpack(struct gp_reader *reader, struct gp_image_state *image, const struct gp_piece *piece,
+               struct gp_unpacker *unpacker)
+{
+    *unpacker = (struct gp_unpacker){
+        .payload = unpacker->payload,
+        .templates = {unpacker->templates.items, 0, unpacker->templates.capacity}};
+    show_progress(reader, piece->record_count);
+    if (!gp_load_payload(reader, image, piece, &unpacker->payload))
+        return false;
+    if (!find_columns(unpacker) || !find_templates(unpacker)) {
+        image->damaged_parts++;
+        return false;
+    }
+    unpacker->left = piece->record_count;
+    for (uint32_t i = 0; i < piece->repeated; i++)
+        gp_next_record(unpacker);
+    return true;
+}
+
+void gp_unpacker_free(struct gp_unpacker *unpacker)
+{
+    free(unpacker->payload.items);
+    free(unpacker->templates.items);
+    *unpacker = (struct gp_unpacker){0};
+}

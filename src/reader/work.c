@@ -1,0 +1,247 @@
+/* Device work is recorded as it completes. Each block is sorted, and the blocks are merged. */
+#include "reader/launches.h"
+#include "reader/unpack.h"
+
+#define SORTED_RUN 16
+
+/* What all work of one template has in common. */
+struct kind {
+    struct gp_work what;
+    const struct gp_stream *stream;
+    struct gp_name name;
+    struct gp_name short_name;
+    struct gp_name symbol;
+};
+
+struct item {
+    uint64_t begin_ns;
+    uint64_t end_ns;
+    uint64_t launch_id;
+    uint32_t kind;
+    bool timed;
+};
+
+struct block {
+    struct gp_image_state *image;
+    const struct gp_piece *piece;
+    struct kind *kinds; /* NULL until it is loaded */
+    struct item *items;
+    size_t count;
+    size_t next;
+};
+
+struct unfinished {
+    uint64_t launch_key;
+    uint64_t order;
+    struct gp_work what;
+};
+
+struct merger {
+    struct gp_reader *reader;
+    struct gp_heap blocks;
+    struct gp_unpacker unpacker;
+    GP_ARRAY(struct item) spare;
+    GP_ARRAY(struct unfinished) unfinished;
+};
+
+static void describe(struct gp_reader *reader, struct gp_image_state *image, struct kind *kind)
+{
+    const struct gp_work *what = &kind->what;
+    struct gp_name name = gp_defined_name(reader, image, what->name);
+    kind->stream = gp_stream_of(reader, image, what);
+    kind->symbol = name;
+    if (what->work_class == GP_WORK_KERNEL) {
+        struct gp_kernel_names names = gp_kernel_names(&reader->names, name);
+        kind->name = names.demangled;
+        kind->short_name = names.shortened;
+    } else if (what->work_class == GP_WORK_COPY) {
+        const char *text =
+            *gp_copy_kind_name(what->copy_kind) ? gp_copy_kind_name(what->copy_kind) : "copy";
+        kind->name = kind->short_name = gp_intern(&reader->names, text, strlen(text));
+    } else {
+        kind->name = kind->short_name = name;
+        kind->symbol = GP_NO_NAME;
+    }
+}
+
+static inline void emit(struct gp_reader *reader, struct gp_image_state *image, struct kind *kind,
+                        const struct item *item, bool is_unfinished)
+{
+    if (!kind->stream)
+        describe(reader, image, kind);
+    struct gp_work_row row;
+    gp_find_launch(reader, image, item->launch_id, item->begin_ns, &row.launch);
+    row.what = &kind->what;
+    row.stream = kind->stream;
+    row.name = kind->name;
+    row.short_name = kind->short_name;
+    row.symbol = kind->symbol;
+    row.timed = item->timed;
+    row.unfinished = is_unfinished;
+    row.begin_ns = row.end_ns = row.shifted_ns = row.dispatch = 0;
+    if (item->timed) {
+        uint64_t earliest = GP_MAX(row.launch.begin_ns, image->process.begin_ns);
+        row.begin_ns = GP_MAX(item->begin_ns, earliest);
+        row.shifted_ns = row.begin_ns - item->begin_ns;
+        row.end_ns = item->end_ns + row.shifted_ns;
+        image->process.end_ns = GP_MAX(image->process.end_ns, row.end_ns);
+    }
+    struct gp_catalog *catalog = &reader->catalog;
+    if (kind->what.work_class == GP_WORK_KERNEL) {
+        catalog->kernels++;
+        row.dispatch = ++image->dispatches;
+    } else {
+        ++*(kind->what.work_class == GP_WORK_COPY ? &catalog->copies : &catalog->commands);
+    }
+    catalog->unfinished += is_unfinished;
+    if (reader->visitor.work)
+        reader->visitor.work(reader->visitor.context, &row);
+}
+
+/* A merge sort that costs little when the items are nearly in order, as they are. */
+static void sort_items(struct item *items, size_t count, struct item *spare)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct item item = items[i];
+        size_t place = i;
+        for (; place % SORTED_RUN && items[place - 1].begin_ns > item.begin_ns; place--)
+            items[place] = items[place - 1];
+        items[place] = item;
+    }
+    for (size_t width = SORTED_RUN; width < count; width *= 2) {
+        for (size_t middle = width; middle < count; middle += 2 * width) {
+            size_t place = middle, right = middle, end = GP_MIN(middle + width, count);
+            while (place > middle - width && items[place - 1].begin_ns > items[middle].begin_ns)
+                place--;
+            size_t moved = middle - place;
+            memcpy(spare, items + place, moved * sizeof *spare);
+            for (size_t left = 0; left < moved;)
+                items[place++] = right < end && items[right].begin_ns < spare[left].begin_ns
+                                     ? items[right++]
+                                     : spare[left++];
+        }
+    }
+}
+
+static void add_unfinished(void *context, uint64_t launch_key, const void *work)
+{
+    struct merger *merger = context;
+    struct unfinished entry = {launch_key, merger->unfinished.count, *(const struct gp_work *)work};
+    *GP_APPEND(merger->unfinished) = entry;
+}
+
+static void load(struct merger *merger, struct block *block)
+{
+    struct gp_unpacker *unpacker = &merger->unpacker;
+    gp_unpack(merger->reader, block->image, block->piece, unpacker);
+    block->kinds = gp_allocate((unpacker->templates.count + 1) * sizeof *block->kinds);
+    block->items = gp_resize(NULL, (unpacker->left + (size_t)1) * sizeof *block->items);
+    for (size_t i = 0; i < unpacker->templates.count; i++)
+        block->kinds[i].what = gp_work_of(&unpacker->templates.items[i]);
+    const struct gp_timescale *scale = &block->image->run->timescale;
+    struct gp_clock_line line = {0};
+    for (const struct gp_template *template; (template = gp_next_record(unpacker));) {
+        unsigned flags = template->head.flags;
+        struct item item = {unpacker->time, unpacker->time + unpacker->duration, unpacker->id,
+                            (uint32_t)(template - unpacker->templates.items),
+                            !(flags & GP_FLAG_UNTIMED)};
+        if (template->head.kind != GP_RECORD_WORK)
+            continue;
+        if (!item.timed && !(flags & GP_FLAG_FAILED)) {
+            add_unfinished(merger, gp_launch_key(block->image, item.launch_id),
+                           &block->kinds[item.kind].what);
+            continue;
+        }
+        if (block->piece->type == GP_CHUNK_FOREIGN) {
+            item.begin_ns = gp_ticks_to_ns(scale, &line, item.begin_ns);
+            item.end_ns = gp_ticks_to_ns(scale, &line, item.end_ns);
+        }
+        item.end_ns = GP_MAX(item.end_ns, item.begin_ns);
+        block->items[block->count++] = item;
+    }
+    GP_RESERVE(merger->spare, block->count + 1);
+    sort_items(block->items, block->count, merger->spare.items);
+}
+
+static void add_blocks(struct merger *merger, struct gp_image_state *image)
+{
+    struct gp_clock_line line = {0};
+    for (size_t i = 0; i < image->pieces.count; i++) {
+        const struct gp_piece *piece = &image->pieces.items[i];
+        if (piece->type != GP_CHUNK_WORK && piece->type != GP_CHUNK_FOREIGN)
+            continue;
+        struct block *block = gp_allocate(sizeof *block);
+        *block = (struct block){.image = image, .piece = piece};
+        gp_heap_add(&merger->blocks,
+                    piece->type == GP_CHUNK_WORK
+                        ? piece->first_time
+                        : gp_ticks_to_ns(&image->run->timescale, &line, piece->first_time),
+                    block);
+    }
+}
+
+static void merge(struct merger *merger)
+{
+    while (merger->blocks.count) {
+        struct block *block = merger->blocks.items[0].item;
+        if (block->kinds) {
+            const struct item *item = &block->items[block->next++];
+            emit(merger->reader, block->image, &block->kinds[item->kind], item, false);
+        } else {
+            load(merger, block);
+        }
+        if (block->next < block->count) {
+            gp_heap_replace_least(&merger->blocks, block->items[block->next].begin_ns, block);
+            continue;
+        }
+        gp_heap_remove_least(&merger->blocks);
+        free(block->kinds);
+        free(block->items);
+        free(block);
+    }
+}
+
+static int by_launch(const void *left, const void *right)
+{
+    const struct unfinished *a = left, *b = right;
+    return a->launch_key != b->launch_key ? GP_COMPARE(a->launch_key, b->launch_key)
+                                          : GP_COMPARE(a->order, b->order);
+}
+
+static void emit_unfinished(struct merger *merger)
+{
+    struct gp_reader *reader = merger->reader;
+    gp_pages_visit(&reader->announcements, add_unfinished, merger);
+    if (!merger->unfinished.count)
+        return;
+    qsort(merger->unfinished.items, merger->unfinished.count, sizeof *merger->unfinished.items,
+          by_launch);
+    for (size_t i = 0; i < merger->unfinished.count; i++) {
+        const struct unfinished *entry = &merger->unfinished.items[i];
+        struct gp_image_state *image = reader->images.items[entry->launch_key >> GP_LAUNCH_ID_BITS];
+        struct item item = {.launch_id = entry->launch_key - gp_launch_key(image, 0)};
+        emit(reader, image, &(struct kind){.what = entry->what}, &item, true);
+    }
+}
+
+void gp_read_work(struct gp_reader *reader, struct gp_image_state *const *images, size_t count)
+{
+    struct merger merger = {.reader = reader};
+    for (size_t i = 0; i < count; i++) {
+        gp_begin_threads(images[i]);
+        add_blocks(&merger, images[i]);
+    }
+    merge(&merger);
+    for (size_t i = 0; i < count; i++) {
+        while (gp_advance_threads(reader, images[i], UINT64_MAX))
+            continue;
+        gp_end_threads(reader, images[i]);
+    }
+    emit_unfinished(&merger);
+    gp_pages_clear(&reader->launches);
+    gp_pages_clear(&reader->announcements);
+    gp_unpacker_free(&merger.unpacker);
+    free(merger.blocks.items);
+    free(merger.spare.items);
+    free(merger.unfinished.items);
+}
