@@ -49,7 +49,7 @@ def jax_step():
 def kernel_grids(trace_path):
     """In work-items, in the order of their starts."""
     with open(trace_path, encoding="utf-8") as trace:
-        events = [event for event in json.load(trace)["traceEvents"] if event.get("cat") == "kernel"]
+        events = [each for each in json.load(trace)["traceEvents"] if each.get("cat") == "kernel"]
     return [
         [blocks * size for blocks, size in zip(event["args"]["grid"], event["args"]["block"])]
         for event in sorted(events, key=lambda event: event["ts"])

@@ -112,7 +112,7 @@ void replay_graph(cudaStream_t stream, char *device, char *pinned)
     REQUIRE(cudaStreamSynchronize(stream));
 }
 
-// A little of every kind of work. tour.py lists it.
+// A little of every kind of work. test_tour.py lists it.
 void tour(const std::string &)
 {
     constexpr size_t size = 1 << 20;

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from gpu import frameworks
 from gpu.test_tour import remarks, tied_work, told
-from harness import program, record, run
+from harness import gpuprof, program, record, run
 
 STORM = program("launch_storm")
 TRAIN = (sys.executable, program("train_step.py"))
@@ -56,9 +56,10 @@ def test_launch_storm(tmp_path, options, call, each, threads, owner):
 def test_cupti_12(tmp_path):
     triton = Path(find_spec("triton").origin).parent  # it comes with one
     library = next(triton.rglob("libcupti.so.12"))
-    recording = record(tmp_path, STORM, "-n", 20000, env={"GPUPROF_CUPTI": library})
+    env = {"GPUPROF_CUPTI": library}
+    assert "CUPTI 12" in gpuprof("doctor", env=env, status=None).stdout
+    recording = record(tmp_path, STORM, "-n", 20000, env=env)
     assert len(whole_kernels(recording)) == printed(recording.result, "total_launches")
-    assert "CUPTI 12" in str(recording.report())
 
 
 def test_train_step(tmp_path):

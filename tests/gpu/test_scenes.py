@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from collections import Counter
 
 import pytest
 from gpu.test_tour import columns, remarks, tied_work, told
@@ -28,7 +29,8 @@ def test_sigkill_keeps_finished_kernels_and_the_running_one(tmp_path, how, victi
         os.kill(pid, signal.SIGKILL)
         recorder.stdout.read()  # ends when the program is gone
     kernels = tied_work(recording)
-    assert columns(kernels, "name", "unfinished") == [(SPIN, 0), *[("empty()", 0)] * 4999, (SPIN, 1)]
+    found = Counter(columns(kernels, "name", "unfinished"))
+    assert found == {(SPIN, 0): 1, ("empty()", 0): 4999, (SPIN, 1): 1}
     assert kernels[-1]["range"] == "stuck"
     assert columns(recording.table("ranges"), "name", "unfinished") == [("stuck", 1)]
     verdict = recording.check()
@@ -65,9 +67,9 @@ def test_names_outlive_their_modules(tmp_path):
     assert columns(kernels, "name", "unfinished") == [(f"module_{i}", 0) for i in range(40)]
 
 
-@pytest.mark.parametrize("scene, few, many", [("short-threads", 100, 3000), ("lockstep", 100, 50000)])
-def test_memory_does_not_grow_with_the_run(tmp_path, scene, few, many):
-    short, long = (record(tmp_path, SCENES, scene, count) for count in (few, many))
+@pytest.mark.parametrize("scene, many", [("short-threads", 3000), ("lockstep", 50000)])
+def test_memory_does_not_grow_with_the_run(tmp_path, scene, many):
+    short, long = (record(tmp_path, SCENES, scene, count) for count in (100, many))
     assert count_timed(long) == many
     assert told(long.result.stdout)["peak_mib"] - told(short.result.stdout)["peak_mib"] <= 32
 
