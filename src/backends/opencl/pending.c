@@ -1,0 +1,268 @@
+/* A command is recorded by whoever first sees that it has ended:
+ *
+ * - its event's callback, so that the times are safe even if the program never waits;
+ * - a call in which the program waited, since callbacks may come later than that, and some
+ *   runtimes make none for a command that fails;
+ * - the exit of the process.
+ *
+ * Until then it is in a hash table by event, and in its queue's lane in the order of launch.
+ * Queues may share a lane, which at worst leaves a command to its callback. */
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "backends/opencl/parts.h"
+#include "format/hash.h"
+
+#define EXIT_SECONDS 1
+
+struct gp_cl_command {
+    struct gp_cl_launch launch;
+    cl_event event;
+    unsigned pins; /* threads that use it outside the lock; it stays listed for them */
+    bool is_recorded;
+    struct gp_cl_command *older, *newer, *next_in_bucket;
+};
+
+struct outcome {
+    bool has_ended;
+    bool is_timed;
+    struct gp_cl_times times;
+};
+
+/* ---- Under the lock ---- */
+
+static struct gp_cl_command **link_to(cl_event event)
+{
+    struct gp_cl_command **link = &gp_cl_own->by_event[gp_mix(0, (uintptr_t)event) % GP_CL_BUCKETS];
+    while (*link && (*link)->event != event)
+        link = &(*link)->next_in_bucket;
+    return link;
+}
+
+static unsigned lane_number(const struct gp_cl_command *command)
+{
+    return command->launch.work.stream % GP_CL_LANES;
+}
+
+static void list(struct gp_cl_command *command, struct gp_cl_command **link)
+{
+    struct gp_cl_lane *lane = &gp_cl_own->lanes[lane_number(command)];
+    *link = command;
+    command->older = lane->newest;
+    if (!lane->newest)
+        gp_cl_own->busy_lanes |= UINT64_C(1) << lane_number(command);
+    *(lane->newest ? &lane->newest->newer : &lane->oldest) = command;
+    lane->newest = command;
+}
+
+static void unlist(struct gp_cl_command *command)
+{
+    struct gp_cl_lane *lane = &gp_cl_own->lanes[lane_number(command)];
+    *link_to(command->event) = command->next_in_bucket;
+    *(command->older ? &command->older->newer : &lane->oldest) = command->newer;
+    *(command->newer ? &command->newer->older : &lane->newest) = command->older;
+    if (!lane->oldest)
+        gp_cl_own->busy_lanes &= ~(UINT64_C(1) << lane_number(command));
+}
+
+static struct gp_cl_command *pin(struct gp_cl_command *command)
+{
+    if (command)
+        command->pins++;
+    return command;
+}
+
+/* The lock also makes sure that a wait does not return while another thread is still here. */
+static void record(struct gp_cl_command *command, const struct outcome *outcome)
+{
+    if (!outcome->has_ended || command->is_recorded)
+        return;
+    command->is_recorded = true;
+    const struct gp_cl_launch *launch = &command->launch;
+    if (outcome->is_timed) {
+        struct gp_cl_interval ran =
+            gp_cl_to_host_time(&launch->device->clock, launch->call, outcome->times);
+        gp_work_done(&launch->work, launch->id, ran.begin_ns, ran.end_ns);
+    } else {
+        gp_work_failed(&launch->work, launch->id);
+    }
+}
+
+static void unpin_and_unlock(struct gp_cl_command *command)
+{
+    bool is_last = command && --command->pins == 0 && command->is_recorded;
+    if (is_last)
+        unlist(command);
+    gp_cl_unlock();
+    if (is_last) {
+        gp_cl.clReleaseEvent(command->event);
+        free(command);
+    }
+}
+
+/* ---- Outside the lock ---- */
+
+static bool read_time(cl_event event, cl_profiling_info which, uint64_t *time)
+{
+    return gp_cl.clGetEventProfilingInfo(event, which, sizeof *time, time, NULL) == CL_SUCCESS;
+}
+
+static struct outcome read_outcome(cl_event event, cl_int state)
+{
+    struct outcome outcome = {.has_ended = state <= CL_COMPLETE};
+    struct gp_cl_times *times = &outcome.times;
+    outcome.is_timed = state == CL_COMPLETE &&
+                       read_time(event, CL_PROFILING_COMMAND_START, &times->start) &&
+                       read_time(event, CL_PROFILING_COMMAND_END, &times->end) && times->end;
+    if (!outcome.is_timed)
+        return outcome;
+    read_time(event, CL_PROFILING_COMMAND_QUEUED, &times->queued);
+    if (!times->start || times->start > times->end) /* a command with nothing to do may not start */
+        times->start = times->end;
+    return outcome;
+}
+
+static void CL_CALLBACK on_end(cl_event event, cl_int state, void *unused)
+{
+    (void)unused;
+    int saved_errno = errno;
+    struct outcome outcome = read_outcome(event, state);
+    gp_cl_lock();
+    struct gp_cl_command *command = pin(*link_to(event));
+    if (command)
+        record(command, &outcome);
+    unpin_and_unlock(command);
+    errno = saved_errno;
+}
+
+void gp_cl_watch(const struct gp_cl_launch *launch, cl_event event)
+{
+    struct gp_cl_command *command = malloc(sizeof *command);
+    bool is_listed = false;
+    if (command) {
+        *command = (struct gp_cl_command){.launch = *launch, .event = event, .pins = 1};
+        gp_cl_lock();
+        struct gp_cl_command **link = link_to(event);
+        if ((is_listed = !*link)) /* else the runtime gave two commands one event */
+            list(command, link);
+        gp_cl_unlock();
+    }
+    if (!is_listed) {
+        gp_count_loss(command ? GP_LOSS_VENDOR : GP_LOSS_NO_MEMORY, 1);
+        gp_work_failed(&launch->work, launch->id);
+        gp_cl.clReleaseEvent(event);
+        free(command);
+        return;
+    }
+    gp_cl.clSetEventCallback(event, CL_COMPLETE, on_end, NULL);
+    gp_cl_lock();
+    unpin_and_unlock(command);
+}
+
+enum reach {
+    THIS_ONE,
+    WHILE_THEY_HAVE_ENDED,
+    WHOLE_LANE
+};
+
+/* `command` is pinned, or NULL. */
+static void collect_from(struct gp_cl_command *command, enum reach reach)
+{
+    while (command) {
+        cl_int state = CL_QUEUED;
+        gp_cl.clGetEventInfo(command->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                             &state, NULL);
+        struct outcome outcome = read_outcome(command->event, state);
+        bool goes_on = reach == WHOLE_LANE || (reach == WHILE_THEY_HAVE_ENDED && outcome.has_ended);
+        gp_cl_lock();
+        record(command, &outcome);
+        struct gp_cl_command *next = goes_on ? pin(command->newer) : NULL;
+        unpin_and_unlock(command);
+        command = next;
+    }
+}
+
+static struct gp_cl_command *pin_event(cl_event event)
+{
+    gp_cl_lock();
+    struct gp_cl_command *command = pin(*link_to(event));
+    gp_cl_unlock();
+    return command;
+}
+
+static void collect_lanes(enum reach reach)
+{
+    for (uint64_t busy = gp_cl_own->busy_lanes; busy; busy &= busy - 1) {
+        gp_cl_lock();
+        struct gp_cl_command *oldest = pin(gp_cl_own->lanes[__builtin_ctzll(busy)].oldest);
+        gp_cl_unlock();
+        collect_from(oldest, reach);
+    }
+}
+
+void gp_cl_collect(const cl_event *events, size_t count)
+{
+    int saved_errno = errno;
+    collect_lanes(WHILE_THEY_HAVE_ENDED);
+    for (size_t i = 0; events && i < count && gp_cl_own->busy_lanes; i++)
+        collect_from(pin_event(events[i]), THIS_ONE);
+    errno = saved_errno;
+}
+
+static void *collect_everything(void *unused)
+{
+    collect_lanes(WHOLE_LANE);
+    return unused;
+}
+
+/* Running work is not waited for: it may use memory that is gone, and the runtime's destructors
+ * have begun. Even asking may block, if the driver hangs or a signal handler called exit inside
+ * it, so another thread does. */
+void gp_cl_collect_at_exit(void)
+{
+    if (!gp_cl_own->busy_lanes)
+        return;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool has_thread = !pthread_create(&thread, NULL, collect_everything, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += EXIT_SECONDS;
+    if (has_thread && pthread_timedjoin_np(thread, NULL, &deadline))
+        gp_notice(GP_MISSING, GP_CL_SOURCE,
+                  "the runtime did not say within %d s of the exit which commands had ended, so "
+                  "they count as unfinished; call clFinish before exiting",
+                  EXIT_SECONDS);
+}
+
+/* Leaves out our reference, which the pin keeps for as long as the runtime is counting. */
+static cl_int count_references(__typeof__(clGetEventInfo) *real, cl_event event, size_t room,
+                               void *value, size_t *size_ret)
+{
+    struct gp_cl_command *command = pin_event(event);
+    cl_int status = real(event, CL_EVENT_REFERENCE_COUNT, room, value, size_ret);
+    if (command && status == CL_SUCCESS && value)
+        --*(cl_uint *)value;
+    gp_cl_lock();
+    unpin_and_unlock(command);
+    return status;
+}
+
+cl_int gp_cl_get_event_info(__typeof__(clGetEventInfo) *real, cl_event event, cl_event_info what,
+                            size_t room, void *value, size_t *size_ret)
+{
+    if (what == CL_EVENT_REFERENCE_COUNT)
+        return count_references(real, event, room, value, size_ret);
+    cl_int status = real(event, what, room, value, size_ret);
+    /* Polling is a way to wait. */
+    if (what == CL_EVENT_COMMAND_EXECUTION_STATUS && status == CL_SUCCESS && value &&
+        *(cl_int *)value <= CL_COMPLETE)
+        gp_cl_collect(&event, 1);
+    return status;
+}
