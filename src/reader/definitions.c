@@ -121,7 +121,7 @@ static const struct gp_device *device_of(struct gp_reader *reader, struct gp_ima
                                  .process = &image->process,
                                  .api = work->api < GP_API_COUNT ? work->api : GP_API_NONE,
                                  .number = work->device,
-                                 .name = name_ids ? names[name_ids >> 32].text : "unnamed device",
+                                 .name = names[name_ids >> 32].text,
                                  .identity = names[(uint32_t)name_ids].text};
     device->physical = physical_number(reader, image, device, (uint32_t)name_ids);
     gp_table_put(&image->devices, key, (uintptr_t)device);

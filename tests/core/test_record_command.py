@@ -1,0 +1,101 @@
+"""`gpuprof record` as a wrapper: statuses, signals, the environment and job keys."""
+
+import signal
+
+import pytest
+from harness import GPUPROF, Recording, gpuprof, record, run
+from live import HARDSHIPS, finished, recording_of, remarks
+
+PLAIN = (HARDSHIPS, "plain", "step", 5)
+
+
+def test_streams_and_status_are_the_programs(tmp_path):
+    script = "cat; echo error >&2; exit 42"
+    result = record(tmp_path, "sh", "-c", script, options=["-q"], input="text", status=42).result
+    assert (result.stdout, result.stderr) == ("text", "error\n")
+
+
+def test_the_summary_counts_and_names_the_next_step(tmp_path):
+    recording = record(tmp_path, *PLAIN)
+    expected = f"gpuprof: recorded 5 ranges; next: gpuprof report {recording.path}\n"
+    assert recording.result.stderr == expected
+
+
+def test_a_source_that_gave_nothing_is_explained(tmp_path):
+    result = record(tmp_path, *PLAIN, options=["--trace", "markers,OpenCL"]).result
+    assert "no OpenCL" in result.stderr
+
+
+@pytest.mark.parametrize(("command", "status"), [("/nonexistent", 127), ("/dev/null", 126)])
+def test_a_command_that_cannot_run_leaves_nothing(tmp_path, command, status):
+    recording = record(tmp_path, command, status=status)
+    assert f"cannot run {command}" in recording.result.stderr
+    assert not recording.path.exists()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--nonsense"], ["--trace", "x"], ["--spool-limit", "1"], ["--job", ""], ["-o", "/proc/x"]],
+)
+def test_own_failures_exit_with_125(tmp_path, options):
+    result = record(tmp_path, "echo", "ran", options=options, status=125).result
+    assert result.stderr.startswith("gpuprof: ")
+    assert not result.stdout
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
+def test_signals_are_passed_on(tmp_path, number):
+    with recording_of(tmp_path, HARDSHIPS, "pause", 10, 0) as (process, recording):
+        process.stdout.readline()
+        process.send_signal(number)
+        assert process.wait(60) == -number
+    assert finished(recording) == {"before": 10}
+    assert f"signal {int(number)}" in remarks(recording)["cut_short"]
+
+
+def test_the_program_inherits_signals_and_descriptors_unchanged(tmp_path):
+    script = "grep -E 'SigBlk|SigIgn' /proc/self/status; ls /proc/self/fd"
+    assert record(tmp_path, "sh", "-c", script).result.stdout == run("sh", "-c", script).stdout
+
+
+def test_preloads_are_added_to(tmp_path):
+    outer = 'export LD_PRELOAD="$LD_PRELOAD:libm.so.6"; exec "$@"'
+    command = (GPUPROF, "record", "-o", tmp_path / "r", "printenv", "LD_PRELOAD")
+    preloads = run("sh", "-c", outer, "sh", *command).stdout
+    assert "libm.so.6" in preloads
+    assert "libgpuprof.so" in preloads
+
+
+def test_the_default_name_has_the_command_and_the_key(tmp_path):
+    gpuprof("record", *PLAIN, cwd=tmp_path, env={"SLURM_JOB_ID": 12, "SLURM_STEP_ID": 3})
+    assert [path.name for path in tmp_path.iterdir()] == ["hardships-12.3.gpuprof"]
+
+
+def test_ranks_of_one_job_share_a_recording(tmp_path):
+    path = tmp_path / "job.gpuprof"
+
+    def add_rank(rank):
+        gpuprof("record", "-o", path, "--job", "a", *PLAIN, env={"RANK": rank, "WORLD_SIZE": 3})
+
+    add_rank(0)
+    add_rank(2)
+    assert "1 of the job's 3 ranks: 1" in remarks(Recording(path))["ranks"]
+    add_rank(1)
+    recording = Recording(path)
+    assert sorted(row["rank"] for row in recording.table("ranges")) == [0] * 5 + [1] * 5 + [2] * 5
+    assert recording.check()["whole"]
+
+
+def test_nothing_is_overwritten(tmp_path):
+    recording = record(tmp_path, *PLAIN)
+    assert "another job" in gpuprof("record", "-o", recording.path, "true", status=125).stderr
+    assert "is no recording" in gpuprof("record", "-o", tmp_path, "true", status=125).stderr
+    assert finished(recording) == {"step": 5}
+
+
+def test_the_slower_clock_gives_the_same_events(tmp_path):
+    recording = record(tmp_path, *PLAIN, env={"GPUPROF_CLOCK": "boottime"})
+    (process,) = recording.table("processes")
+    times = [row[end] for row in recording.table("ranges") for end in ("begin_ns", "end_ns")]
+    times = [process["begin_ns"], *times, process["end_ns"]]
+    assert (len(times), times) == (12, sorted(times))
