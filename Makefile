@@ -58,8 +58,9 @@ lint: deps
 	$(call build,-DGPUPROF_TESTS=ON)
 	scripts/lint $(BUILD)
 
-check-samples: all
-	scripts/check-samples $(BUILD)/bin/gpuprof '$(SAMPLES)'
+check-samples:
+	$(call build,-DGPUPROF_TESTS=ON)
+	scripts/check-samples $(BUILD) '$(SAMPLES)'
 
 clean:
 	rm -rf $(BUILD)
