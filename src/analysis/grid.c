@@ -21,6 +21,9 @@ static struct layout lay_out(const struct gp_grid *grid, size_t width)
 {
     struct layout layout = {0};
     size_t gap = width >= ROOMY_WIDTH ? 2 : 1;
+    for (size_t column = 0; grid->lines.count && column < GP_GRID_COLUMNS; column++)
+        if (strchr(grid->lines.items[0].cells[column].text, ' '))
+            gap = 2; /* or its words would read as two headings */
     for (size_t i = 0; i < grid->lines.count; i++) {
         const struct gp_grid_line *line = &grid->lines.items[i];
         char *name = gp_printable(line->name);

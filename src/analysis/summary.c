@@ -201,13 +201,19 @@ static void finish_devices(struct gp_summary *summary)
         gp_busy_finish(&summary->devices.items[i].busy);
 }
 
+/* A range that only launches is over long before its work is. */
+static uint64_t weight_of(const struct gp_entry *entry)
+{
+    return GP_MAX(entry->durations.total, entry->owned.total_ns);
+}
+
 static int by_weight(const void *left, const void *right)
 {
     const struct gp_entry *a = left, *b = right;
     if (a->is_other != b->is_other)
         return a->is_other - b->is_other;
-    if (a->durations.total != b->durations.total)
-        return a->durations.total > b->durations.total ? -1 : 1;
+    if (weight_of(a) != weight_of(b))
+        return weight_of(a) > weight_of(b) ? -1 : 1;
     if (a->count != b->count)
         return a->count > b->count ? -1 : 1;
     return strcmp(a->name, b->name);

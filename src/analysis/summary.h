@@ -63,7 +63,7 @@ struct gp_entry {
 };
 
 struct gp_section {
-    GP_ARRAY(struct gp_entry) entries; /* the largest total first, and "other" last */
+    GP_ARRAY(struct gp_entry) entries; /* the largest total or device time first; "other" last */
 };
 
 struct gp_device_summary {

@@ -1,6 +1,10 @@
 gpuprof_test_program(short-names short-names.c)
 target_link_libraries(short-names PRIVATE tool)
 
+gpuprof_test_program(long-run long-run.c)
+target_include_directories(long-run PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(long-run PRIVATE agent)
+
 gpuprof_test_program(peak-memory peak-memory.c)
 
 add_library(faulty-backend MODULE faulty-backend.c)

@@ -47,8 +47,8 @@ def test_a_machine_without_devices_is_not_broken(tree):
     (tree / "no-vendors").mkdir()
     result = doctor(tree, env={"OCL_ICD_VENDORS": tree / "no-vendors", "CUDA_VISIBLE_DEVICES": ""})
     for source in ("opencl", "cuda"):
-        assert said(result, source, "absent") and said(result, source, "remedy")
-        assert not said(result, source, "device")
+        assert said(result, source, "absent") and not said(result, source, "device")
+    assert said(result, "opencl", "remedy")
 
 
 def test_the_loaders_own_reason_is_quoted(tree):

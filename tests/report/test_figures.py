@@ -1,6 +1,7 @@
 """The report's figures. Device times are the script's own; host times come from the real clock,
 so their truth is worked out from the exported rows."""
 
+import json
 import random
 import time
 from collections import Counter, defaultdict
@@ -271,17 +272,19 @@ def test_a_range_without_a_name_is_other_and_one_called_other_is_not(tmp_path):
     assert [pick(entry, "count", "other") for entry in ranges] == [(1, False), (1, True)]
 
 
-def test_memory_does_not_grow_with_the_run(tmp_path):
+def test_a_long_run_is_exact_in_the_memory_of_a_short_one(tmp_path):
     peaks = []
-    for rounds in (200_000, 800_000):
-        folder = tmp_path / str(rounds)
-        folder.mkdir()
-        step = "push step$\nlaunch kernel k begin=$000 end=$500\npop"
-        recording = play(folder, f"push all\nrepeat {rounds}\n{step}\nend\npop")
-        command = (program("peak-memory"), GPUPROF, "report", recording.path)
+    for steps in (3000, 12_000):
+        recording = record(tmp_path, program("long-run"), steps)
+        command = (program("peak-memory"), GPUPROF, "report", recording.path, "--format", "json")
         result = run(*command, env={"ASAN_OPTIONS": "quarantine_size_mb=0:detect_leaks=0"})
-        assert f"{rounds:,} kernels" in result.stdout
         peaks.append(int(result.stderr))
+        report = json.loads(result.stdout)
+        count, total = map(int, recording.result.stdout.split())
+        assert report["whole"] and report["events"]["kernels"] == count
+        assert sum(kernel["total_ns"] for kernel in report["kernels"]) == total
+        step = by_name(report["ranges"])["step"]
+        assert pick(step, "count", "device_count", "device_ns") == (steps, count, total)
     assert peaks[1] - peaks[0] < 4 << 10
 
 

@@ -204,7 +204,7 @@ def on_terminal(*arguments, size=(50, 120)):
                 output += os.read(ours, 65536)
     os.close(ours)
     assert process.returncode == 0
-    return output.decode().replace("\r\n", "\n")
+    return re.sub(r"\r+\n", "\n", output.decode())
 
 
 def test_the_screen_is_the_terminals(crowded):

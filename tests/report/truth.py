@@ -31,7 +31,7 @@ def percentile(durations, percent):
 def assert_statistics(entries, groups):
     """`groups` has the durations of each name."""
     assert set(by_name(entries)) == set(groups)
-    totals = [entry["total_ns"] for entry in entries]
+    totals = [max(entry["total_ns"], entry.get("device_ns") or 0) for entry in entries]
     assert totals == sorted(totals, reverse=True)
     for entry in entries:
         times = groups[entry["name"]]
