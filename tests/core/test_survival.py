@@ -85,10 +85,18 @@ def test_a_recording_can_be_read_while_it_is_made(tmp_path):
 def test_a_wiped_node_loses_only_the_last_moment(tmp_path):
     local = tmp_path / "local"
     local.mkdir()
+
+    def is_all_in_the_stream():
+        shutil.copytree(
+            recording.path, copy, ignore=shutil.ignore_patterns("spool"), dirs_exist_ok=True
+        )
+        return Recording(copy).check()["events"]["ranges"] == 1001
+
+    copy = tmp_path / "copy"
     command = (HARDSHIPS, "pause", 1000, 0)
     with recording_of(tmp_path, *command, options=["--spool-dir", local]) as (process, recording):
         process.stdout.readline()
-        wait_until(lambda: any(f.stat().st_size > 900 for f in recording.path.glob("*/*.stream")))
+        wait_until(is_all_in_the_stream)
         os.killpg(process.pid, signal.SIGKILL)
         process.communicate(timeout=60)
     shutil.rmtree(local)
