@@ -1,0 +1,173 @@
+/* bench-repeat SOURCE TARGET EVENTS: makes a long recording by repeating a real one. Each round has
+ * its own jitter, the work is spread over 8 streams, and it completes late and out of order. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "reader/reader.h"
+#include "support/message.h"
+#include "synthetic.h"
+
+#define STREAMS 8
+#define IN_FLIGHT 2048
+#define JITTER_NS 512
+
+struct host_event {
+    uint64_t ns;
+    uint64_t launch;
+    struct gp_record_head head;
+    const char *text;
+    uint32_t thread;
+};
+
+struct device_event {
+    uint64_t ns;
+    uint64_t fields[GP_MAX_FIELDS];
+    struct gp_work what;
+};
+
+struct thread {
+    struct lane lane;
+    uint64_t ns;
+};
+
+static GP_ARRAY(struct host_event) host_events;
+static GP_ARRAY(struct device_event) device_events;
+static GP_ARRAY(struct thread) threads;
+static GP_ARRAY(bool) defined;
+static struct lane device_lane = {.type = GP_CHUNK_FOREIGN};
+static struct device_event in_flight[IN_FLIGHT];
+static uint64_t rows, last_launch;
+
+static uint64_t chance(uint64_t limit)
+{
+    static uint64_t count;
+    return gp_mix(gp_mix(0, ++count), 0) % limit;
+}
+
+static uint32_t define(enum gp_definition_type type, struct gp_name name, const void *head,
+                       size_t head_size)
+{
+    uint32_t id = GP_FIRST_NAME_ID + name.id;
+    if (!*GP_AT(defined, id)) {
+        struct gp_bytes body = {0};
+        gp_bytes_add(&body, head, head_size);
+        gp_bytes_add(&body, name.text, name.size + 1);
+        add_definition(type, id, body.items, body.count);
+        free(body.items);
+        defined.items[id] = true;
+    }
+    return id;
+}
+
+static void add_span(const struct gp_span *span, struct host_event begin, enum gp_record_kind end)
+{
+    begin.ns = span->begin_ns;
+    begin.thread = span->thread->index;
+    *GP_APPEND(host_events) = begin;
+    *GP_APPEND(host_events) =
+        (struct host_event){.ns = span->end_ns, .head.kind = end, .thread = begin.thread};
+    rows++;
+}
+
+static void take_call(void *unused, const struct gp_call_row *row)
+{
+    (void)unused;
+    struct gp_function_definition function = {row->api, (uint8_t)row->function_flags, 0};
+    uint32_t id = define(GP_DEFINE_FUNCTION, row->name, &function, sizeof function);
+    add_span(&row->span,
+             (struct host_event){.launch = row->launches ? row->correlation : 0,
+                                 .head = {GP_RECORD_CALL, 0, 0, id}},
+             GP_RECORD_RETURN);
+    last_launch = GP_MAX(last_launch, row->correlation);
+}
+
+static void take_range(void *unused, const struct gp_range_row *row)
+{
+    (void)unused;
+    if (row->span.nests && !row->is_mark && row->name.id)
+        add_span(&row->span,
+                 (struct host_event){.head = {GP_RECORD_PUSH, 0, (uint16_t)row->name.size, 0},
+                                     .text = row->name.text},
+                 GP_RECORD_POP);
+}
+
+static void take_work(void *unused, const struct gp_work_row *row)
+{
+    (void)unused;
+    if (!row->timed || !row->launch.correlation)
+        return;
+    struct device_event event = {
+        row->begin_ns, {row->launch.correlation, row->end_ns - row->begin_ns}, *row->what};
+    event.what.name = row->symbol.id ? define(GP_DEFINE_NAME, row->symbol, "", 0) : 0;
+    *GP_APPEND(device_events) = event;
+    rows++;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct host_event *a = left, *b = right;
+    return (a->ns > b->ns) - (a->ns < b->ns);
+}
+
+static void complete(struct device_event *event)
+{
+    if (event->ns)
+        add_record(&device_lane, (struct gp_record_head){GP_RECORD_WORK, 0, sizeof event->what, 0},
+                   event->ns, event->fields, &event->what);
+}
+
+static void play_round(uint64_t shift_ns, uint64_t shift_launch)
+{
+    for (size_t i = 0; i < host_events.count; i++) {
+        const struct host_event *event = &host_events.items[i];
+        struct thread *thread = GP_AT(threads, event->thread);
+        uint64_t ns = event->ns + shift_ns + chance(JITTER_NS);
+        thread->ns = GP_MAX(ns, thread->ns + 1);
+        if (!thread->lane.type) {
+            thread->lane = (struct lane){.type = GP_CHUNK_THREAD, .writer = event->thread};
+            add_record(&thread->lane,
+                       (struct gp_record_head){GP_RECORD_THREAD, 0, 0, event->thread + 1},
+                       thread->ns, NULL, NULL);
+        }
+        add_record(&thread->lane, event->head, thread->ns,
+                   &(uint64_t){event->launch ? event->launch + shift_launch : 0}, event->text);
+    }
+    for (size_t i = 0; i < device_events.count; i++) {
+        struct device_event *event = &in_flight[chance(IN_FLIGHT)];
+        complete(event);
+        *event = device_events.items[i];
+        event->ns += shift_ns + JITTER_NS + chance(JITTER_NS);
+        event->fields[0] += shift_launch;
+        event->fields[1] += chance(event->fields[1] / 16 + 1);
+        event->what.stream = (uint32_t)(event->fields[0] % STREAMS);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 4)
+        gp_fatal("usage: bench-repeat SOURCE TARGET EVENTS");
+    struct gp_reader *reader = gp_reader_open(argv[1]);
+    if (!reader)
+        return GP_EXIT_BAD_INPUT;
+    gp_reader_read(reader,
+                   &(struct gp_visitor){.call = take_call, .range = take_range, .work = take_work});
+    if (!host_events.count)
+        gp_fatal("%s has no events to repeat", argv[1]);
+    qsort(host_events.items, host_events.count, sizeof *host_events.items, by_time);
+    uint64_t first_ns = host_events.items[0].ns;
+    uint64_t length_ns = gp_reader_catalog(reader)->end_ns - first_ns + GP_NS_PER_MS;
+    uint64_t rounds = (strtoull(argv[3], NULL, 10) + rows - 1) / rows;
+    begin_recording(argv[2]);
+    for (uint64_t round = 0; round < rounds; round++)
+        play_round(round * length_ns + 1 - first_ns, round * last_launch);
+    for (size_t i = 0; i < IN_FLIGHT; i++)
+        complete(&in_flight[i]);
+    flush_lane(&device_lane);
+    for (size_t i = 0; i < threads.count; i++)
+        flush_lane(&threads.items[i].lane);
+    end_recording(rounds * length_ns);
+    gp_reader_close(reader);
+    printf("%" PRIu64 "\n", rounds * rows);
+    return 0;
+}
