@@ -8,9 +8,11 @@
 
 #define FLOOR_SLOTS 4096
 
+static volatile uint64_t slots[FLOOR_SLOTS];
+
 static void store_timestamps(long pairs)
 {
-    static volatile uint64_t slots[FLOOR_SLOTS];
+
     for (long i = 0; i < 2 * pairs; i += 2) {
         slots[i % FLOOR_SLOTS] = gp_read_counter();
         slots[(i + 1) % FLOOR_SLOTS] = gp_read_counter();

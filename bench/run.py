@@ -1,0 +1,200 @@
+"""Measures what gpuprof costs on the host, and how fast it reads. See docs/performance.md.
+
+The modes of a comparison take turns in shuffled rounds, and a ratio is the median over the rounds.
+The control is the baseline run again: how far its ratio is from 1 shows the noise.
+"""
+
+import argparse
+import contextlib
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+ROOT = Path(__file__).resolve().parent.parent
+REAL_RECORDING = ROOT / "tests" / "recordings" / "v1-train-step.gpuprof"
+PAIRS = 5_000_000
+
+Samples = dict[str, list[float]]
+
+
+@dataclass
+class Setup:
+    build: Path
+    scratch: Path
+    rounds: int
+
+    @property
+    def gpuprof(self) -> Path:
+        return self.build / "bin" / "gpuprof"
+
+    def program(self, name: str) -> Path:
+        return self.build / "tests" / "bin" / name
+
+    def ranges(self, kind: str, pairs: int, *prefix: object) -> list[float]:
+        """ns for a pair, and the peak KiB of the program and of its parent."""
+        return list(map(float, run(*prefix, self.program("bench-ranges"), kind, pairs).split()))
+
+    def recorded_ranges(self, pairs: int, checked: bool = True) -> list[float]:
+        path = self.scratch / "ranges.gpuprof"
+        figures = self.ranges("roctx", pairs, self.gpuprof, "record", "-o", path, "--")
+        if checked and f"{pairs:,} range" not in run(self.gpuprof, "check", path):
+            sys.exit("the recording lacks ranges")
+        shutil.rmtree(path)
+        return figures
+
+
+def run(*command: object, with_stderr: bool = False) -> str:
+    words = list(map(str, command))
+    result = subprocess.run(words, capture_output=True, text=True, check=False)
+    if result.returncode:
+        sys.exit(f"{' '.join(words)} failed:\n{result.stdout}{result.stderr}")
+    return result.stdout + result.stderr if with_stderr else result.stdout
+
+
+def seconds(action: Callable[[], object]) -> float:
+    begin = time.perf_counter()
+    action()
+    return time.perf_counter() - begin
+
+
+def take_turns(modes: dict[str, Callable[[], float]], rounds: int) -> Samples:
+    samples: Samples = {name: [] for name in modes}
+    for _ in range(rounds):
+        for name in random.sample(list(modes), len(modes)):
+            samples[name].append(modes[name]())
+    return samples
+
+
+def spread(values: list[float], digits: int = 1) -> str:
+    return f"{median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
+
+
+def ratios(samples: Samples, name: str, baseline: str) -> list[float]:
+    return [value / base for value, base in zip(samples[name], samples[baseline])]
+
+
+def show(label: str, figure: str, target: str = "") -> None:
+    print(f"  {label:<34}{figure:<32}{target and 'target: ' + target}".rstrip(), flush=True)
+
+
+@contextlib.contextmanager
+def lttng_daemon(setup: Setup) -> Iterator[None]:
+    os.environ["LTTNG_HOME"] = str(setup.scratch)
+    with subprocess.Popen(["lttng-sessiond", "--no-kernel", "--quiet"]) as daemon:
+        try:
+            while subprocess.run(["lttng", "list"], capture_output=True, check=False).returncode:
+                if daemon.poll() is not None:
+                    sys.exit("LTTng's daemon did not start")
+                time.sleep(0.1)
+            yield
+        finally:
+            daemon.terminate()
+
+
+def lttng_ranges(setup: Setup) -> float:
+    """Its buffers are large enough to lose nothing."""
+    output = setup.scratch / "lttng"
+    run("lttng", "create", "gpuprof-bench", f"--output={output}")
+    run("lttng", "enable-channel", "-u", "--subbuf-size=8M", "--num-subbuf=8", "ranges")
+    run("lttng", "enable-event", "-u", "-c", "ranges", "bench:*")
+    run("lttng", "start")
+    library = setup.build / "tests" / "lib" / "libbench-lttng.so"
+    each = setup.ranges("roctx", PAIRS, "env", f"LD_PRELOAD={library}")[0]
+    run("lttng", "destroy", "gpuprof-bench")
+    if sum(file.stat().st_size for file in output.rglob("*")) < PAIRS * len("attention.forward"):
+        sys.exit("LTTng did not record the ranges")
+    shutil.rmtree(output)
+    return each
+
+
+def measure_markers(setup: Setup) -> None:
+    print(f"rocTX push + pop, ns, {PAIRS:,} pairs a run")
+    modes: dict[str, Callable[[], float]] = {
+        "floor": lambda: setup.ranges("floor", PAIRS)[0],
+        "control": lambda: setup.ranges("floor", PAIRS)[0],
+        "recorded": lambda: setup.recorded_ranges(PAIRS)[0],
+        "LTTng-UST": lambda: lttng_ranges(setup),
+        "no profiler": lambda: setup.ranges("roctx", PAIRS)[0],
+    }
+    with lttng_daemon(setup):
+        samples = take_turns(modes, setup.rounds)
+    for name, values in samples.items():
+        show(name, spread(values), "5" if name == "no profiler" else "")
+    show("control / floor", spread(ratios(samples, "control", "floor"), 2))
+    show("recorded / floor", spread(ratios(samples, "recorded", "floor"), 2), "1.7")
+    show("recorded / LTTng-UST", spread(ratios(samples, "recorded", "LTTng-UST"), 2), "0.25")
+
+
+def measure_footprint(setup: Setup) -> None:
+    print("Start and exit, added ms")
+    modes: dict[str, Callable[[], float]] = {
+        "plain": lambda: seconds(lambda: setup.ranges("roctx", 1)),
+        "control": lambda: seconds(lambda: setup.ranges("roctx", 1)),
+        "recorded": lambda: seconds(lambda: setup.recorded_ranges(1, checked=False)),
+    }
+    samples = take_turns(modes, 3 * setup.rounds)
+    for name, target in [("control", ""), ("recorded", "50")]:
+        added = [1e3 * (value - base) for value, base in zip(samples[name], samples["plain"])]
+        show(name, spread(added), target)
+    print("Peak memory, MiB: added to the program + gpuprof record")
+    plain = setup.ranges("roctx", 1)[1]
+    for pairs in (PAIRS // 5, PAIRS * 10):
+        _, program, collector = setup.recorded_ranges(pairs)
+        show(f"{pairs:,} ranges", f"{(program - plain) / 1024:.1f} + {collector / 1024:.1f}", "32")
+
+
+def measure_reading(setup: Setup, source: Path, wanted: int) -> None:
+    path = setup.scratch / "long.gpuprof"
+    events = int(run(setup.program("bench-repeat"), source, path, wanted))
+    print(f"Reading {events:,} events, million a second")
+    commands = {
+        "check": ("check", path),
+        "control": ("check", path),
+        "report": ("report", path),
+        "Perfetto export": ("export", path, "--format", "perfetto", "-o", os.devnull),
+    }
+    peaks: dict[str, float] = {}
+
+    def rate(name: str) -> float:
+        begin = time.perf_counter()
+        output = run(setup.program("peak-memory"), setup.gpuprof, *commands[name], with_stderr=True)
+        peaks[name] = max(peaks.get(name, 0), int(output.split()[-1]) / 1024)
+        return events / (time.perf_counter() - begin) / 1e6
+
+    samples = take_turns({name: partial(rate, name) for name in commands}, 3)
+    for name, target in [("check", ""), ("report", "10"), ("Perfetto export", "3")]:
+        figure = f"{spread(samples[name])}, {peaks[name]:.0f} MiB"
+        show(name, figure, target and f"{target}, 128 MiB")
+    for name in list(commands)[1:]:
+        show(f"{name} / check", spread(ratios(samples, name, "check"), 2))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--events", type=int, default=100_000_000, help="how many to read")
+    parser.add_argument("--recording", type=Path, default=REAL_RECORDING, help="what to repeat")
+    parser.add_argument("--only", choices=["markers", "footprint", "reading"])
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        setup = Setup(options.build.resolve(), Path(scratch), options.rounds)
+        if options.only in (None, "markers"):
+            measure_markers(setup)
+        if options.only in (None, "footprint"):
+            measure_footprint(setup)
+        if options.only in (None, "reading"):
+            measure_reading(setup, options.recording, options.events)
+
+
+if __name__ == "__main__":
+    main()
