@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "analysis/self_time.h"
-
 #define OTHER 0 /* the key of rows that have no entry of their own */
 
 const char *const gp_section_keys[GP_SECTION_COUNT] = {
@@ -16,7 +14,6 @@ struct tally {
     struct gp_summary *summary;
     GP_ARRAY(uint32_t) places[GP_SECTION_COUNT]; /* key -> 1 + the index of its entry */
     GP_ARRAY(struct gp_owned) owned;             /* by range path */
-    struct gp_self_time self_time;
 };
 
 /* ---- Entries ---- */
@@ -85,10 +82,8 @@ static void take_range(void *context, const struct gp_range_row *row)
         return;
     }
     add_span(entry, &row->span);
-    if (row->span.nests) {
-        entry->nested++;
-        entry->self_ns += gp_self_time_of(&tally->self_time, row);
-    }
+    entry->nested += row->is_pushed;
+    entry->self_ns += row->self_ns;
 }
 
 static struct gp_entry *entry_of_work(struct tally *tally, const struct gp_work_row *row)
@@ -239,7 +234,6 @@ void gp_summarize(struct gp_summary *summary, struct gp_reader *reader)
         free(tally.places[i].items);
     }
     free(tally.owned.items);
-    gp_self_time_free(&tally.self_time);
 }
 
 void gp_summary_free(struct gp_summary *summary)

@@ -107,6 +107,8 @@ struct gp_range_row {
     struct gp_name domain; /* of NVTX; empty for the default one */
     uint32_t depth;        /* pushed ranges open in its thread when it began */
     bool is_mark;
+    bool is_pushed;
+    uint64_t self_ns; /* if so: how long it was the innermost pushed range of its thread */
 };
 
 /* The ranges that were open at a launch, as a node of a tree: the innermost, then its parents.

@@ -46,19 +46,32 @@ static inline struct gp_open_span *open_span(struct gp_spans *spans, uint64_t ti
     return span;
 }
 
+static bool is_range(const struct gp_open_span *span)
+{
+    return !span->function && !span->is_lost;
+}
+
+static inline void credit_innermost_range(struct gp_spans *spans)
+{
+    for (size_t i = spans->open_ranges ? spans->open.count : 0; i--;) {
+        if (is_range(&spans->open.items[i])) {
+            spans->open.items[i].self_ns += spans->now_ns - spans->innermost_since_ns;
+            break;
+        }
+    }
+    spans->innermost_since_ns = spans->now_ns;
+}
+
 static void push(struct gp_spans *spans, struct gp_template *template, uint64_t ticks)
 {
+    credit_innermost_range(spans);
     struct gp_open_span *span = open_span(spans, ticks);
     span->function = NULL;
+    span->self_ns = 0;
     span->name = marker_name(spans->reader, template, &span->own_text);
     span->domain = template->head.subject;
     span->depth = spans->open_ranges++;
     span->launch_name = span->path = 0;
-}
-
-static bool is_range(const struct gp_open_span *span)
-{
-    return !span->function && !span->is_lost;
 }
 
 /* The innermost one, with its path and its name for launches worked out. */
@@ -123,10 +136,11 @@ static inline void emit_span(struct gp_spans *spans, const struct gp_open_span *
     struct gp_span span = {spans->thread, open->begin_ns, spans->now_ns,
                            nests,         open->nesting,  !end};
     if (!open->function) {
+        credit_innermost_range(spans);
         spans->open_ranges--;
-        emit_range(reader,
-                   &(struct gp_range_row){span, open->name, domain_name(spans, open->domain),
-                                          open->depth, false});
+        emit_range(reader, &(struct gp_range_row){span, open->name,
+                                                  domain_name(spans, open->domain), open->depth,
+                                                  .is_pushed = true, .self_ns = open->self_ns});
         return;
     }
     reader->catalog.calls++;

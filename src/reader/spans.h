@@ -8,6 +8,7 @@ struct gp_open_span {
     const struct gp_function *function; /* NULL for a range */
     uint64_t ticks;
     uint64_t begin_ns;
+    uint64_t self_ns;
     uint64_t launch_id;
     uint64_t correlation;
     struct gp_name name;
@@ -28,6 +29,7 @@ struct gp_spans {
     struct gp_image_state *image;
     struct gp_thread *thread;
     uint64_t now_ns;
+    uint64_t innermost_since_ns; /* the last push or pop */
     uint32_t open_ranges;
     GP_ARRAY(struct gp_open_span) open;
 };

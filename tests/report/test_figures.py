@@ -202,7 +202,10 @@ def test_self_time_where_ranges_of_two_domains_cross(tmp_path):
     """
     recording = play(tmp_path, script)
     found = {entry["name"]: entry["self_ns"] for entry in recording.report()["ranges"]}
-    assert found == {**self_times(recording.table("ranges")), "crossed": None}
+    rows = recording.table("ranges")
+    truth, named = self_times(rows), {row["name"]: row for row in rows}
+    truth["crossed"] -= named["crossed"]["end_ns"] - named["crossing"]["begin_ns"]
+    assert found == truth
 
 
 def test_a_graph_belongs_to_the_range_of_its_launch(tmp_path):
