@@ -1,6 +1,6 @@
 /* long-run STEPS: makes the events of a training loop as fast as it can, about 400 in a step, with
- * kernels on several streams that complete late and out of order. Prints how many kernels it made
- * and their total duration. */
+ * kernels on several streams. Each stream reports them in order, and later than the one before it.
+ * Prints how many kernels it made and their total duration. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,12 +12,12 @@
 #define KERNELS_PER_LAYER 10
 #define KERNEL_NAMES 64
 #define STREAMS 8
-#define IN_FLIGHT 4096
+#define LAG 128 /* kernels in flight on stream 0; stream 1 has twice as many, and so on */
 
 static struct launch {
     struct gp_work work;
     uint64_t id, begin_ns, end_ns;
-} in_flight[IN_FLIGHT];
+} in_flight[STREAMS][LAG * STREAMS];
 
 static uint32_t kernel_names[KERNEL_NAMES];
 static uint64_t kernels, total_ns;
@@ -32,13 +32,13 @@ static void launch_kernel(void)
 {
     static struct gp_function function = {
         .name = "launch", .api = GP_API_CUDA, .flags = GP_FUNCTION_LAUNCHES};
-    unsigned kind = kernels++ % KERNEL_NAMES;
-    struct launch *launch = &in_flight[random() % IN_FLIGHT];
+    unsigned kind = kernels % KERNEL_NAMES, stream = kind % STREAMS;
+    struct launch *launch = &in_flight[stream][kernels++ / STREAMS % (LAG * (stream + 1))];
     complete(launch);
     launch->work = (struct gp_work){.work_class = GP_WORK_KERNEL,
                                     .api = GP_API_CUDA,
                                     .name = kernel_names[kind],
-                                    .stream = kind % STREAMS};
+                                    .stream = stream};
     launch->id = gp_new_id();
     gp_call_enter(&function, launch->id, NULL);
     gp_work_launched(&launch->work, launch->id);
@@ -66,8 +66,9 @@ int main(int argc, char **argv)
         }
         gp_range_pop(GP_DOMAIN_ROCTX);
     }
-    for (int i = 0; i < IN_FLIGHT; i++)
-        complete(&in_flight[i]);
+    for (int stream = 0; stream < STREAMS; stream++)
+        for (int i = 0; i < LAG * STREAMS; i++)
+            complete(&in_flight[stream][i]);
     printf("%" PRIu64 " %" PRIu64 "\n", kernels, total_ns);
     return 0;
 }
