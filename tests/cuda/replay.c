@@ -240,14 +240,15 @@ static void subscribe(void)
 
 static void lend(uint8_t **buffer, size_t *size, size_t *record_limit)
 {
-    *buffer = malloc(*size = 1 << 16);
+    static uint8_t space[1 << 16];
+    *buffer = space;
+    *size = sizeof space;
     *record_limit = 0;
 }
 
 static void discard(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
 {
-    (void)context, (void)stream, (void)size, (void)used;
-    free(buffer);
+    (void)context, (void)stream, (void)buffer, (void)size, (void)used;
 }
 
 static void take_buffers(void)

@@ -32,4 +32,7 @@ endfunction()
 
 cupti_client(cupti-capture capture.c)
 cupti_client(cupti-floor ${PROJECT_SOURCE_DIR}/bench/gpu/floor.c)
-add_dependencies(gpu-programs gpuprof gpuprof-cuda gpuprof-markers roctx64 cupti-capture cupti-floor)
+add_dependencies(gpu-programs gpuprof roctx64 gpuprof-markers gpuprof-cuda cupti-capture cupti-floor)
+if(TARGET gpuprof-opencl)
+  add_dependencies(gpu-programs gpuprof-opencl)
+endif()

@@ -1,6 +1,7 @@
 """What a recording of `scenes tour` must hold. tests/cuda asks the same of its replay."""
 
 import json
+from functools import partial
 
 import pytest
 from harness import program, record
@@ -40,6 +41,8 @@ def tied_work(recording, table="kernels"):
 
 
 class TourChecks:
+    """The module of a subclass provides the fixtures."""
+
     def test_it_is_whole(self, tour):
         verdict = tour.check()
         assert (verdict["whole"], verdict["remarks"]) == (True, [])
@@ -105,28 +108,29 @@ class TourChecks:
     def test_calls_are_the_programs_own(self, tour):
         names = [call["name"] for call in tour.table("calls")]
         assert [name for name in names if not name.startswith("cuda")] == ["cuLaunchKernel"]
-        assert (names.count("cudaLaunchKernel"), names.count("cudaMallocHost")) == (7, 2)
+        assert (names.count("cudaLaunchKernel"), names.count("cudaHostAlloc")) == (7, 2)
         assert "cudaGetLastError" not in names
 
-    def test_every_call_and_its_arguments_on_request(self, tmp_path, command):
-        options = ["--api", "all", "--args"]
-        tour = record(tmp_path, *command[0], options=options, env=command[1])
+    def test_every_call_and_its_arguments_on_request(self, record_tour):
+        tour = record_tour(options=["--api", "all", "--args"])
         calls = tour.table("calls")
         assert {"cudaGetLastError", "cuMemAlloc_v2"} <= {call["name"] for call in calls}
         scale = tied_work(tour)[0]["call"]
         assert scale["name"] == "cudaLaunchKernel" and "sharedMem=512" in scale["args"]
         assert "count=1048576" in tied_work(tour, "copies")[0]["call"]["args"]
 
-    @pytest.fixture(scope="class")
-    def tour(self, tmp_path_factory, command):
-        return record(tmp_path_factory.mktemp("tour"), *command[0], env=command[1])
+
+@pytest.fixture(scope="module")
+def record_tour(tmp_path_factory):
+    return partial(record, tmp_path_factory.mktemp("tour"), program("scenes"), "tour")
+
+
+@pytest.fixture(scope="module")
+def tour(record_tour):
+    return record_tour()
 
 
 class TestOnTheGpu(TourChecks):
-    @pytest.fixture(scope="class")
-    def command(self):
-        return [program("scenes"), "tour"], {}
-
     def test_streams_still_overlap(self, tour):
         first, second = tied_work(tour)[-2:]
         assert second["begin_ns"] < first["end_ns"]

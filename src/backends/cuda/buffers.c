@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "backends/cuda/parts.h"
@@ -31,7 +32,8 @@ static pid_t owner; /* a fork inherits CUPTI's list of buffers, but they are not
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer *open_buffers;
-static struct gp_map defined_names;
+static struct gp_map aliases;       /* an address in records -> our copy of its name */
+static struct gp_map lasting_names; /* name id -> our copy */
 static _Atomic uint32_t latest_launch;
 
 bool gp_cuda_saw_launch(uint32_t correlation)
@@ -44,18 +46,40 @@ bool gp_cuda_saw_launch(uint32_t correlation)
 #define READ_FIELD(type, record, kind, field) \
     (*(type const volatile *)((record) + (kind)->fields[field].offset))
 
-/* False if CUPTI has yet to write the name. It keeps one copy of each name until the process
- * ends, also when the module or the context is gone, so an address never changes its meaning. */
-static bool define_name(const uint8_t *record, const struct gp_foreign_kind *kind)
+/* Our own copy of a name, whose address stands for it in the recording. NULL without memory. */
+static const char *lasting_name(const char *text)
+{
+    uint32_t id = gp_name_id(text);
+    char *copy = id ? (char *)(uintptr_t)gp_map_get(&lasting_names, id) : NULL;
+    if (copy || !id || !(copy = strdup(text)))
+        return copy;
+    gp_map_put(&lasting_names, id, (uintptr_t)copy);
+    gp_map_put(&aliases, (uintptr_t)copy, (uintptr_t)copy);
+    gp_define_alias((uintptr_t)copy, copy);
+    return copy;
+}
+
+/* False if CUPTI has yet to write the name. An address keeps its first meaning in the recording,
+ * but CUPTI uses it again once a module is unloaded: such a record gets our address instead. */
+static bool define_name(uint8_t *record, const struct gp_foreign_kind *kind)
 {
     if (!kind->fields[GP_FOREIGN_NAME].size)
         return true;
-    const char *name = READ_FIELD(const char *, record, kind, GP_FOREIGN_NAME);
-    if (name && !gp_map_get(&defined_names, (uintptr_t)name)) {
+    const char *volatile *field = (void *)(record + kind->fields[GP_FOREIGN_NAME].offset);
+    const char *name = *field;
+    if (!name)
+        return false;
+    const char *meaning = (const char *)(uintptr_t)gp_map_get(&aliases, (uintptr_t)name);
+    if (meaning && strcmp(meaning, name) == 0)
+        return true;
+    const char *lasting = lasting_name(name);
+    if (!meaning) {
         gp_define_alias((uintptr_t)name, name);
-        gp_map_put(&defined_names, (uintptr_t)name, 1);
+        gp_map_put(&aliases, (uintptr_t)name, (uintptr_t)lasting);
+    } else if (lasting) {
+        *field = lasting;
     }
-    return name != NULL;
+    return true;
 }
 
 /* With the lock held. */
@@ -64,7 +88,7 @@ static void scan(struct buffer *buffer)
     uint64_t lost = 0;
     size_t offset = buffer->scanned;
     while (offset + sizeof(uint32_t) <= buffer->size) {
-        const uint8_t *record = buffer->bytes + offset;
+        uint8_t *record = buffer->bytes + offset;
         const struct gp_foreign_kind *kind =
             gp_foreign_kind(&layout, *(const volatile uint32_t *)record);
         if (!kind || offset + kind->size > buffer->size)

@@ -105,7 +105,8 @@ static void callback(void *context, CUpti_CallbackDomain domain, CUpti_CallbackI
         else
             leave(function, call);
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-        gp_cuda_forget_kernels(); /* a module is being unloaded */
+        gp_cuda_scan_buffers(); /* a module is being unloaded, and its names with it */
+        gp_cuda_forget_kernels();
     } else if (domain == STATE_DOMAIN) {
         report_fatal_error(data);
     }
