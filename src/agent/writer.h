@@ -6,6 +6,7 @@
 
 #define GP_MAX_TRACKED_SPANS 128
 #define GP_MAX_CARRIED_BLOB 232
+#define GP_PREFETCH_DISTANCE 1024
 
 /* A series of chunks. While there is no room it has none, and `next` equals `limit`. */
 struct gp_lane {
@@ -98,6 +99,8 @@ static inline void gp_publish(struct gp_lane *lane, size_t size)
 {
     uint8_t *next = lane->next + size;
     lane->next = next;
+    /* The collector read this memory last, so it may be in the cache of a distant core. */
+    __builtin_prefetch(next + GP_PREFETCH_DISTANCE, 1);
     atomic_store_explicit(&lane->chunk->used, (uint32_t)(next - lane->chunk->data),
                           memory_order_release);
 }

@@ -1,6 +1,7 @@
 #include "collector/collect.h"
 
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/syscall.h>
 
 #include "collector/drain.h"
@@ -8,6 +9,8 @@
 #include "support/message.h"
 
 #define NAP_NS (100 * GP_NS_PER_MS) /* also how closely the time of a kill is known */
+/* While chunks keep coming. A thread that wakes the collector also draws it to its own core. */
+#define POLL_NS GP_NS_PER_MS
 #define HEARTBEAT_NS GP_NS_PER_S
 #define MAX_NEW_NUMBERS 65536 /* at a time; the program can write over the count */
 
@@ -74,6 +77,10 @@ int gp_collect(struct gp_run_folder *folder, pid_t program)
     struct collector collector = {.folder = folder};
     struct gp_run_status status = {.program_pid = (uint32_t)program};
     uint64_t next_heartbeat = 0, next_life_check = 0;
+    uint32_t last_rings = 0;
+    /* So that waking up never takes the core from the program. */
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     for (;;) {
         uint32_t rings = folder->shared->doorbell;
         if (gp_program_has_ended(&status.wait_status))
@@ -91,8 +98,12 @@ int gp_collect(struct gp_run_folder *folder, pid_t program)
         bool copies_open = beats && folder->spools_elsewhere;
         if (beats || !collector.is_stuck)
             drain_all(&collector, copies_open ? GP_DRAIN_OPEN_TOO : GP_DRAIN_SEALED, checks_life);
-        syscall(SYS_futex, &folder->shared->doorbell, FUTEX_WAIT, rings,
-                &(struct timespec){.tv_nsec = NAP_NS}, NULL, 0);
+        if (rings != last_rings && rings == folder->shared->doorbell)
+            nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+        else
+            syscall(SYS_futex, &folder->shared->doorbell, FUTEX_WAIT, rings,
+                    &(struct timespec){.tv_nsec = NAP_NS}, NULL, 0);
+        last_rings = rings;
     }
     status.has_ended = true;
     gp_write_run_status(folder, status);

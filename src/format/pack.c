@@ -9,9 +9,14 @@
 
 #define COMPRESSION_LEVEL 1
 
-struct gp_template_slot {
-    uint32_t record; /* the offset of its first use */
-    uint32_t number; /* 0 in a free slot */
+#define FIRST_SLOT_COUNT 1024
+
+/* Number 0 matches no record. */
+struct gp_known_template {
+    uint64_t head;
+    const uint8_t *blob;
+    uint32_t hash;
+    uint32_t successor; /* what followed it last time, and so is tried first */
 };
 
 static void compress(struct gp_packer *packer, const ZSTD_inBuffer *parts, size_t count)
@@ -49,42 +54,60 @@ static inline uint64_t blob_word(const uint8_t *blob, size_t offset, size_t size
     return size - offset >= sizeof word ? word : word << (64 - 8 * (size - offset));
 }
 
-static inline struct gp_template_slot *find_template(struct gp_template_slot *slots, size_t mask,
-                                                     const uint8_t *data, uint64_t head,
-                                                     size_t blob, size_t blob_start, size_t size)
+static inline bool is_template(const struct gp_known_template *known, uint64_t head,
+                               const uint8_t *blob, size_t size)
 {
-    uint64_t hash = gp_mix(0, head);
-    for (size_t i = 0; i < size; i += sizeof hash)
-        hash = gp_mix(hash, blob_word(data + blob, i, size));
-    for (;; hash++) {
-        struct gp_template_slot *slot = &slots[hash & mask];
-        if (!slot->number)
-            return slot;
-        const uint8_t *first = data + slot->record;
-        if (memcmp(first, &head, sizeof head))
-            continue;
-        size_t i = 0;
-        while (i < size &&
-               blob_word(first + blob_start, i, size) == blob_word(data + blob, i, size))
-            i += sizeof hash;
-        if (i >= size)
-            return slot;
+    if (known->head != head)
+        return false;
+    for (size_t i = 0; i < size; i += sizeof head)
+        if (blob_word(known->blob, i, size) != blob_word(blob, i, size))
+            return false;
+    return true;
+}
+
+static void index_templates(struct gp_packer *packer, size_t slot_count)
+{
+    GP_RESERVE(packer->slots, slot_count);
+    uint32_t *slots = memset(packer->slots.items, 0, slot_count * sizeof *slots);
+    packer->slots.count = slot_count;
+    for (uint32_t number = 1; number < packer->templates.count; number++) {
+        size_t slot = packer->templates.items[number].hash;
+        while (slots[slot & (slot_count - 1)])
+            slot++;
+        slots[slot & (slot_count - 1)] = number;
     }
 }
 
-static size_t prepare_columns(struct gp_packer *packer, size_t size, uint8_t **next)
+/* Returns its number, or 0 after adding it. */
+__attribute__((noinline)) static uint32_t find_template(struct gp_packer *packer, uint64_t head,
+                                                        const uint8_t *blob, size_t size)
 {
-    size_t most_records = size / sizeof(struct gp_record);
-    size_t slot_count = 64;
-    while (slot_count < most_records + most_records / 2)
-        slot_count *= 2;
-    GP_RESERVE(packer->slots, slot_count);
-    memset(packer->slots.items, 0, slot_count * sizeof *packer->slots.items);
+    uint64_t hash = gp_mix(0, head);
+    for (size_t i = 0; i < size; i += sizeof hash)
+        hash = gp_mix(hash, blob_word(blob, i, size));
+    size_t mask = packer->slots.count - 1, slot = hash & mask;
+    for (uint32_t number; (number = packer->slots.items[slot]); slot = (slot + 1) & mask)
+        if (is_template(&packer->templates.items[number], head, blob, size))
+            return number;
+    packer->slots.items[slot] = (uint32_t)packer->templates.count;
+    *GP_APPEND(packer->templates) = (struct gp_known_template){head, blob, (uint32_t)hash, 0};
+    if (2 * packer->templates.count > packer->slots.count)
+        index_templates(packer, 4 * packer->slots.count);
+    struct gp_bytes *column = &packer->columns[GP_COLUMN_TEMPLATES];
+    memcpy(mempcpy(column->items + column->count, &head, sizeof head), blob, size);
+    column->count += sizeof head + size;
+    return 0;
+}
+
+static void prepare_columns(struct gp_packer *packer, size_t size)
+{
+    packer->templates.count = 0;
+    *GP_APPEND(packer->templates) = (struct gp_known_template){0};
+    index_templates(packer, FIRST_SLOT_COUNT);
     for (size_t i = 0; i < GP_COLUMN_COUNT; i++) {
         GP_RESERVE(packer->columns[i], size + 1); /* no part of a record outgrows the whole */
-        next[i] = packer->columns[i].items;
+        packer->columns[i].count = 0;
     }
-    return slot_count - 1;
 }
 
 static void compress_columns(struct gp_packer *packer, uint8_t *const *ends)
@@ -100,57 +123,60 @@ static void compress_columns(struct gp_packer *packer, uint8_t *const *ends)
 
 static void pack_records(struct gp_packer *packer, const uint8_t *data, size_t size)
 {
-    uint8_t *next[GP_COLUMN_COUNT];
-    size_t mask = prepare_columns(packer, size, next);
-    struct gp_template_slot *slots = packer->slots.items;
+    prepare_columns(packer, size);
+    struct gp_bytes *columns = packer->columns;
+    uint8_t *choices = columns[GP_COLUMN_CHOICES].items, *times = columns[GP_COLUMN_TIMES].items;
+    uint8_t *ids = columns[GP_COLUMN_IDS].items, *durations = columns[GP_COLUMN_DURATIONS].items;
+    struct gp_known_template *known = packer->templates.items;
     uint64_t time = 0, id = 0, first_time = UINT64_MAX, last_time = 0;
-    uint32_t templates = 0, records = 0;
-    size_t offset = 0;
-    for (; size - offset >= sizeof(struct gp_record); records++) {
-        const struct gp_record *record = (const void *)(data + offset);
+    uint32_t last = 0, records = 0;
+    for (; size >= sizeof(struct gp_record); records++) {
+        const struct gp_record *record = (const void *)data;
         union {
             struct gp_record_head head;
             uint64_t word;
         } copy = {record->head};
         unsigned kind = copy.head.kind;
         size_t blob_size = copy.head.blob_size;
-        if (!kind || kind >= GP_RECORD_KIND_COUNT ||
-            gp_record_size(kind, blob_size) > size - offset)
+        if (!kind || kind >= GP_RECORD_KIND_COUNT || gp_record_size(kind, blob_size) > size)
             break;
-        size_t blob_start = gp_record_size(kind, 0);
-        struct gp_template_slot *slot =
-            find_template(slots, mask, data, copy.word, offset + blob_start, blob_start, blob_size);
-        next[GP_COLUMN_CHOICES] = gp_write_varint(next[GP_COLUMN_CHOICES], slot->number);
-        if (!slot->number) {
-            *slot = (struct gp_template_slot){(uint32_t)offset, ++templates};
-            next[GP_COLUMN_TEMPLATES] =
-                mempcpy(mempcpy(next[GP_COLUMN_TEMPLATES], &copy, sizeof copy),
-                        data + offset + blob_start, blob_size);
+        unsigned fields = gp_record_field_count(kind);
+        const uint8_t *blob = (const uint8_t *)&record->fields[fields];
+        uint32_t choice = known[last].successor, number = choice;
+        if (!is_template(&known[choice], copy.word, blob, blob_size)) {
+            choice = find_template(packer, copy.word, blob, blob_size);
+            known = packer->templates.items;
+            known[last].successor = number =
+                choice ? choice : (uint32_t)packer->templates.count - 1;
         }
-        next[GP_COLUMN_TIMES] =
-            gp_write_varint(next[GP_COLUMN_TIMES], gp_zigzag(record->time - time));
-        time = record->time;
+        last = number;
+        choices = gp_write_varint(choices, choice);
+        uint64_t change = record->time - time;
+        time += change;
+        times = gp_write_varint(times, gp_zigzag(change));
         if (time && !(copy.head.flags & GP_FLAG_CARRIED)) {
             first_time = GP_MIN(first_time, time);
             last_time = GP_MAX(last_time, time);
         }
-        if (gp_record_field_count(kind) > 0) {
+        if (fields > 0) {
             uint64_t field = record->fields[0];
-            next[GP_COLUMN_IDS] =
-                gp_write_varint(next[GP_COLUMN_IDS], field ? 1 + gp_zigzag(field - id) : 0);
+            ids = gp_write_varint(ids, field ? 1 + gp_zigzag(field - id) : 0);
             id = field ? field : id;
         }
-        if (gp_record_field_count(kind) > 1)
-            next[GP_COLUMN_DURATIONS] =
-                gp_write_varint(next[GP_COLUMN_DURATIONS], record->fields[1]);
-        offset += blob_start + gp_align8(blob_size);
+        if (fields > 1)
+            durations = gp_write_varint(durations, record->fields[1]);
+        const uint8_t *next = blob + gp_align8(blob_size);
+        size -= (size_t)(next - data);
+        data = next;
     }
-    if (offset != size)
+    if (size)
         packer->header.flags |= GP_BLOCK_DAMAGED;
     packer->header.record_count = records;
     packer->header.first_time = GP_MIN(first_time, last_time);
     packer->header.last_time = last_time;
-    compress_columns(packer, next);
+    const struct gp_bytes *templates = &columns[GP_COLUMN_TEMPLATES];
+    compress_columns(packer, (uint8_t *const[]){templates->items + templates->count, choices, times,
+                                                ids, durations});
 }
 
 static void pack_foreign(struct gp_packer *packer, const struct gp_translator *translator,
@@ -221,5 +247,6 @@ void gp_packer_free(struct gp_packer *packer)
     free(packer->stored.items);
     free(packer->translated.items);
     free(packer->slots.items);
+    free(packer->templates.items);
     ZSTD_freeCCtx(packer->compressor);
 }

@@ -11,7 +11,8 @@ struct gp_packer {
     struct gp_bytes stored;
     struct gp_bytes columns[GP_COLUMN_COUNT];
     struct gp_bytes translated;
-    GP_ARRAY(struct gp_template_slot) slots;
+    GP_ARRAY(struct gp_known_template) templates;
+    GP_ARRAY(uint32_t) slots; /* their numbers, by hash */
     struct ZSTD_CCtx_s *compressor;
 };
 
