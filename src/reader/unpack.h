@@ -58,7 +58,10 @@ static inline struct gp_template *gp_next_record(struct gp_unpacker *unpacker)
 static inline struct gp_work gp_work_of(const struct gp_template *template)
 {
     struct gp_work work = {0};
-    memcpy(&work, template->blob, GP_MIN(sizeof work, template->head.blob_size));
+    if (template->head.blob_size >= sizeof work) /* a copy of fixed size is much faster */
+        memcpy(&work, template->blob, sizeof work);
+    else
+        memcpy(&work, template->blob, template->head.blob_size);
     return work;
 }
 

@@ -3,6 +3,7 @@
 #include "reader/unpack.h"
 
 #define SORTED_RUN 16
+#define SLICES 1024 /* of a block's time */
 
 /* What all work of one template has in common. */
 struct kind {
@@ -98,7 +99,28 @@ static inline void emit(struct gp_reader *reader, struct gp_image_state *image, 
         reader->visitor.work(reader->visitor.context, &row);
 }
 
-/* A merge sort that costs little when the items are nearly in order, as they are. */
+/* Streams report with different delays. This brings their items nearly into order, and is stable.
+ */
+static void deal_into_slices(const struct item *items, size_t count, struct item *dealt)
+{
+    uint64_t first = UINT64_MAX, last = 0;
+    for (size_t i = 0; i < count; i++) {
+        first = GP_MIN(first, items[i].begin_ns);
+        last = GP_MAX(last, items[i].begin_ns);
+    }
+    unsigned shift = 0;
+    while ((last - first) >> shift >= SLICES)
+        shift++;
+    uint32_t places[SLICES + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        places[((items[i].begin_ns - first) >> shift) + 1]++;
+    for (size_t slice = 1; slice < SLICES; slice++)
+        places[slice] += places[slice - 1];
+    for (size_t i = 0; i < count; i++)
+        dealt[places[(items[i].begin_ns - first) >> shift]++] = items[i];
+}
+
+/* A merge sort that costs little when the items are nearly in order. */
 static void sort_items(struct item *items, size_t count, struct item *spare)
 {
     for (size_t i = 1; i < count; i++) {
@@ -136,6 +158,7 @@ static void load(struct merger *merger, struct block *block)
     gp_unpack(merger->reader, block->image, block->piece, unpacker);
     block->kinds = gp_allocate((unpacker->templates.count + 1) * sizeof *block->kinds);
     block->items = gp_resize(NULL, (unpacker->left + (size_t)1) * sizeof *block->items);
+    GP_RESERVE(merger->spare, unpacker->left + (size_t)1);
     for (size_t i = 0; i < unpacker->templates.count; i++)
         block->kinds[i].what = gp_work_of(&unpacker->templates.items[i]);
     const struct gp_timescale *scale = &block->image->run->timescale;
@@ -157,9 +180,9 @@ static void load(struct merger *merger, struct block *block)
             item.end_ns = gp_ticks_to_ns(scale, &line, item.end_ns);
         }
         item.end_ns = GP_MAX(item.end_ns, item.begin_ns);
-        block->items[block->count++] = item;
+        merger->spare.items[block->count++] = item;
     }
-    GP_RESERVE(merger->spare, block->count + 1);
+    deal_into_slices(merger->spare.items, block->count, block->items);
     sort_items(block->items, block->count, merger->spare.items);
 }
 
