@@ -105,7 +105,9 @@ static struct row row_of_entry(const struct gp_summary *summary, const struct gp
         .failed = number(entry->failed),
         .self_ns = NUMBER_IF(gp_has_self_time(entry), entry->self_ns),
         .device_ns = NUMBER_IF(has_device_time, entry->owned.total_ns),
-        .device_count = NUMBER_IF(has_device_time || entry->owned.count, entry->owned.count),
+        .device_count =
+            NUMBER_IF(has_device_time || (gp_knows_owners(summary) && entry->owned.count),
+                      entry->owned.count),
         .bytes = NUMBER_IF(entry->sized, entry->bytes),
         .bytes_per_second = NUMBER_IF(entry->sized_ns, rounded(gp_bytes_per_second(entry))),
         .pageable = NUMBER_IF(entry->pageable, entry->pageable),

@@ -306,6 +306,9 @@ static size_t print_head(struct gp_output *output, const struct gp_summary *summ
     gp_add_event_counts(&head, catalog);
     gp_bytes_print(&head, "\n");
     gp_add_remarks(&head, catalog, HEAD_INDENT, REMARK_LINES, REMARK_WIDTH);
+    if (!gp_knows_owners(summary))
+        gp_bytes_print(&head,
+                       HEAD_INDENT "Ranges nest in too many ways to tell their device time.\n");
     gp_put(output, head.items, head.count);
     size_t lines = lines_taken((const char *)head.items, width);
     free(head.items);

@@ -174,6 +174,8 @@ static void give_work_to_ranges(struct tally *tally)
 bool gp_has_device_time(const struct gp_summary *summary, const struct gp_entry *range)
 {
     const struct gp_catalog *catalog = summary->catalog;
+    if (!gp_knows_owners(summary))
+        return false;
     if (range->owned.count)
         return range->owned.timed;
     return range->nested && (catalog->kernels || catalog->copies || catalog->commands);

@@ -94,6 +94,11 @@ static inline bool gp_has_self_time(const struct gp_entry *range)
     return range->nested == range->count;
 }
 
+static inline bool gp_knows_owners(const struct gp_summary *summary)
+{
+    return summary->catalog->range_path_count < GP_RANGE_PATH_LIMIT;
+}
+
 bool gp_has_device_time(const struct gp_summary *summary, const struct gp_entry *range);
 
 /* Needs sized_ns above 0. */

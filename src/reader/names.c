@@ -6,8 +6,6 @@
 #include "format/hash.h"
 #include "reader/short_name.h"
 
-#define PATH_LIMIT 200000
-
 void gp_names_init(struct gp_names *names)
 {
     *GP_APPEND(names->by_id) = GP_NO_NAME;
@@ -53,7 +51,8 @@ struct gp_name gp_intern_marker(struct gp_names *names, const char *text, size_t
     size_t count = names->by_id.count;
     struct gp_name name = intern(names, text, size,
                                  names->marker_count < GP_MARKER_NAME_LIMIT &&
-                                     names->marker_bytes < GP_MARKER_TEXT_LIMIT);
+                                     names->marker_bytes < GP_MARKER_TEXT_LIMIT &&
+                                     names->paths.count < GP_RANGE_PATH_LIMIT / 2);
     if (names->by_id.count > count) {
         names->marker_count++;
         names->marker_bytes += name.size;
@@ -82,7 +81,7 @@ uint32_t gp_extend_path(struct gp_names *names, uint32_t parent, uint32_t name_i
     uint64_t number = gp_table_get(&names->path_numbers, key);
     if (number)
         return (uint32_t)number;
-    if (names->paths.count == PATH_LIMIT)
+    if (names->paths.count == GP_RANGE_PATH_LIMIT)
         return parent;
     gp_table_put(&names->path_numbers, key, names->paths.count);
     *GP_APPEND(names->paths) = (struct gp_range_path){parent, names->by_id.items[name_id]};

@@ -118,6 +118,10 @@ struct gp_range_path {
     struct gp_name name; /* id 0 stands for all names that have none */
 };
 
+/* From half of this on, new marker text gets no id, so numbered steps stop adding nodes. Once the
+ * tree is full, a launch may get a node that lacks some of its ranges. */
+#define GP_RANGE_PATH_LIMIT 200000
+
 struct gp_launch {
     uint64_t correlation; /* of the call; 0, like all the rest, if that is not in the recording */
     const struct gp_thread *thread;

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 
 import pytest
 from export.scenes import SIGKILLED, play
-from harness import BUILD, GPUPROF, program, record, run
+from harness import BUILD, GPUPROF, gpuprof, program, record, run
 from truth import assert_statistics, by_name, durations_by, intervals, pick, union
 
 LATER = 3600 * 10**9  # work that begins then is never before its launch, so it keeps its times
@@ -268,6 +268,25 @@ def test_names_past_the_limit_are_summed_as_other(tmp_path):
         assert len(by_name(named)) == NAME_LIMIT
         assert {pick(entry, "other", "count", field) for entry in named} == {(False, 1, 7)}
         assert pick(other, "other", "count", field) == (True, 500, 3500)
+
+
+def nested_launches(outer_names, inner_names):
+    inner = f"repeat {inner_names}\npush inner$\nlaunch kernel k {at(0, 7)}\npop\nend"
+    return f"repeat {outer_names}\npush outer$\n{inner}\npop\nend"
+
+
+def test_numbered_steps_do_not_spoil_the_device_time_of_ranges_inside(tmp_path):
+    ranges = play(tmp_path, nested_launches(2100, 100)).report()["ranges"]
+    inner = [entry["device_ns"] for entry in ranges if entry["name"].startswith("inner")]
+    assert inner == [2100 * 7] * 100
+    assert sum(entry["device_ns"] for entry in ranges) == 2 * sum(inner)
+
+
+def test_too_many_ways_to_nest_give_no_device_time_rather_than_a_wrong_one(tmp_path):
+    recording = play(tmp_path, "repeat 450\nmark outer$\nend\n" + nested_launches(450, 450))
+    ranges = recording.report()["ranges"]
+    assert {pick(entry, "device_count", "device_ns") for entry in ranges} == {(None, None)}
+    assert "too many ways" in gpuprof("report", recording.path).stdout
 
 
 def test_a_range_without_a_name_is_other_and_one_called_other_is_not(tmp_path):
