@@ -27,8 +27,7 @@ static void explain_silence(struct gp_output *output, const struct gp_summary_re
 {
     char *entry = gp_format(",%s,", source);
     if (strstr(request->sources, entry) && !has_started(catalog, source)) {
-        if (request->sources_were_named)
-            gp_print(output, PREFIX "no %s were recorded\n", what);
+        gp_print(output, PREFIX "no %s were recorded\n", what);
         gp_diagnosis_seconds = DIAGNOSIS_SECONDS;
         gp_diagnose_source(output, source, PREFIX "  ", true);
     }
