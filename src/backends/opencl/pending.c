@@ -116,6 +116,10 @@ static struct outcome read_outcome(cl_event event, cl_int state)
     outcome.is_timed = state == CL_COMPLETE &&
                        read_time(event, CL_PROFILING_COMMAND_START, &times->start) &&
                        read_time(event, CL_PROFILING_COMMAND_END, &times->end) && times->end;
+    if (state == CL_COMPLETE && !outcome.is_timed)
+        gp_notice(GP_NOTE, GP_CL_SOURCE,
+                  "the runtime gives no times for some commands, which are marked as failed; "
+                  "'gpuprof doctor' tells whether the device can time any");
     if (!outcome.is_timed)
         return outcome;
     read_time(event, CL_PROFILING_COMMAND_QUEUED, &times->queued);
