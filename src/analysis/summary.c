@@ -35,6 +35,7 @@ add_entry(struct tally *tally, enum gp_section_id section, size_t key, const str
     uint32_t other_place = *GP_AT(tally->places[section], OTHER);
     bool is_named = key != OTHER && entries->count - (other_place != 0) < GP_NAME_LIMIT;
     if (is_named || !other_place)
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an array with room has items */
         *GP_APPEND(*entries) = is_named ? *names : other;
     if (!is_named && !other_place)
         other_place = tally->places[section].items[OTHER] = (uint32_t)entries->count;

@@ -23,7 +23,9 @@ enum style {
     QUALIFIED,
     UNQUALIFIED,
     NO_PLUMBING, /* nor repeats */
-    NO_INNER_SCALARS
+    NO_INNER_SCALARS,
+    NO_WRAPPERS,
+    NO_SCALARS /* nor lambdas' numbers */
 };
 
 struct span {
@@ -137,15 +139,24 @@ static bool is_plumbing(const char *argument)
                            "array Array tuple null_type use_default integral_constant pointer "
                            "device_ptr *_iterator *Iterator *Policy *_policy *OffsetCalculator "
                            "LoadWithCast LoadWithoutCast StoreWithCast StoreWithoutCast View "
-                           "Cuda CudaSpace HIP HIPSpace *Traits");
+                           "Cuda CudaSpace HIP HIPSpace *Traits *Metadata");
+}
+
+/* It only passes on the functor among its arguments. */
+static bool is_wrapper(const char *argument)
+{
+    return begins_with_any(argument, "gpu_kernel_impl gpu_kernel_impl_nocast gpu_index_kernel "
+                                     "BinaryFunctor AUnaryFunctor BUnaryFunctor ReduceOp "
+                                     "func_wrapper_t ParallelFor ParallelReduce ParallelScan");
 }
 
 static bool is_scalar(const char *argument)
 {
     return !isalpha((unsigned char)*argument)
                ? isdigit((unsigned char)*argument) || *argument == '-'
-               : begins_with_any(argument, "void bool true false char short int long unsigned "
-                                           "signed float double");
+               : begins_with_any(argument,
+                                 "void bool true false char short int long unsigned "
+                                 "signed float double Half BFloat16 __half __nv_bfloat16");
 }
 
 static bool is_worth_keeping(struct printer *printer, size_t start, unsigned depth)
@@ -154,7 +165,7 @@ static bool is_worth_keeping(struct printer *printer, size_t start, unsigned dep
     if (printer->style < NO_PLUMBING)
         return true;
     if (is_scalar(argument))
-        return printer->style < NO_INNER_SCALARS || depth == 1;
+        return printer->style < (depth == 1 ? NO_SCALARS : NO_INNER_SCALARS);
     uint64_t hash = gp_hash(0, argument, printer->text.count - start);
     if (is_plumbing(argument) || gp_table_get(&printer->printed, hash))
         return false;
@@ -173,6 +184,23 @@ static void add(struct printer *printer, const char *at, const char *end)
 static void cut(struct printer *printer, size_t size)
 {
     printer->text.items[printer->text.count = size] = 0;
+}
+
+/* Trims the argument that was printed from `start` on. */
+static void trim_argument(struct printer *printer, size_t start)
+{
+    char *argument = (char *)printer->text.items + start;
+    const char *open = strchr(argument, '<'), *close = strrchr(argument, '>');
+    const char *lambda = strstr(close ? close : argument, "::lambda");
+    if (printer->style >= NO_WRAPPERS && open && close && open < close && is_wrapper(argument)) {
+        size_t size = (size_t)(close - open - 1);
+        memmove(argument, open + 1, size);
+        cut(printer, start + size);
+        printer->dropped = true;
+    } else if (printer->style >= NO_SCALARS && lambda) {
+        cut(printer, start + (size_t)(lambda - argument));
+        printer->dropped = true;
+    }
 }
 
 static void print_name(struct printer *printer, struct span name, unsigned depth);
@@ -200,6 +228,7 @@ static void print_arguments(struct printer *printer, struct span list, unsigned 
         size_t start = printer->text.count;
         print_name(printer, argument, depth);
         if (is_worth_keeping(printer, start, depth)) {
+            trim_argument(printer, start);
             kept++;
         } else {
             cut(printer, before);
@@ -291,7 +320,7 @@ static void print_function(struct printer *printer, struct span name, size_t lim
     printer->depth_limit = DEPTH_LIMIT;
     if (fits(printer, name, GP_MIN(limit, QUALIFIED_LIMIT)))
         return;
-    while (printer->style < NO_INNER_SCALARS) {
+    while (printer->style < NO_SCALARS) {
         printer->style++;
         if (fits(printer, name, limit))
             return;

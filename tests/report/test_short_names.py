@@ -37,7 +37,7 @@ def test_a_short_name_loses_only_what_says_nothing(name, short):
     assert shorten([name]) == [short]
 
 
-@pytest.mark.parametrize("limit", [96, 72])
+@pytest.mark.parametrize("limit", [96, 72, 50])
 def test_a_library_kernel_keeps_its_functor(limit):
     [short] = shorten([LIBRARY_KERNEL.format("float", "Mul")], limit)
     assert short.startswith("vectorized_elementwise_kernel<") and "MulFunctor" in short
