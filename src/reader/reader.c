@@ -1,10 +1,12 @@
 /* One pass over an opened recording, host by host. */
+#include <malloc.h>
 #include <zstd.h>
 
 #include "reader/launches.h"
 #include "reader/unpack.h"
 
 #define QUIET_NS GP_NS_PER_S /* before progress is shown */
+#define KEPT_MEMORY (8 << 20)
 
 #define PUBLISH(catalog, items_member, count_member, array) \
     ((catalog)->items_member = (array).items, (catalog)->count_member = (array).count)
@@ -33,6 +35,9 @@ void gp_reader_read(struct gp_reader *reader, const struct gp_visitor *visitor)
 {
     struct gp_image_state **images = reader->images.items;
     reader->visitor = *visitor;
+    /* Blocks come and go all the time; giving their memory back would cost a quarter of it. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY);
+    mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
     gp_begin_launches(reader);
     for (size_t i = 0; i < reader->images.count; i++)
         for (size_t j = 0; j < images[i]->pieces.count; j++)

@@ -1,4 +1,4 @@
-/* A sparse array in bounded memory. Old pages go to a scratch file, or are dropped. */
+/* A sparse array in bounded memory. What old pages hold goes to a scratch file, or is dropped. */
 #ifndef GP_SUPPORT_PAGES_H
 #define GP_SUPPORT_PAGES_H
 
@@ -12,14 +12,15 @@
 struct gp_pages {
     size_t item_size;
     size_t memory_limit;
-    bool (*is_needed)(const void *item); /* a page with no such item may turn to zeros */
+    bool (*is_needed)(const void *item); /* any other item may turn to zeros */
 
     struct gp_page *current;
     GP_ARRAY(struct gp_page *) resident;
     size_t oldest;
     struct gp_table in_memory; /* page number to page */
-    struct gp_table on_disk;   /* page number to offset + 1 */
-    struct gp_scratch scratch;
+    struct gp_table in_log;    /* page number to offset + 1 */
+    struct gp_scratch log;
+    struct gp_bytes log_tail; /* not yet written */
 };
 
 struct gp_page {
