@@ -41,7 +41,7 @@ static bool collector_is_active(const struct gp_run *run)
     if (liveness != GP_OUT_OF_SIGHT || run->status.has_ended)
         return liveness == GP_ALIVE && !run->status.has_ended;
     uint64_t seen = run->status.seen.ns + (uint64_t)run->setup.realtime_offset_ns;
-    return (int64_t)(gp_read_clock(CLOCK_REALTIME) - seen) < HEARTBEAT_LIMIT_NS;
+    return llabs((int64_t)(gp_read_clock(CLOCK_REALTIME) - seen)) < HEARTBEAT_LIMIT_NS;
 }
 
 static void load_run(struct gp_reader *reader, struct gp_run_state *run)

@@ -1,0 +1,47 @@
+"""The reader's merge of device work, and its join with launches."""
+
+import random
+
+from export.scenes import columns, origin, play
+
+SECOND = 10**9
+MANY = 450_000  # launches: more than the reader keeps in memory
+
+
+def test_work_comes_in_order_however_it_completes(tmp_path):
+    chance = random.Random(1)
+    begins = [SECOND * 60 + chance.randrange(10**7) for _ in range(10000)]
+    lines = [f"launch kernel k bytes={n} begin={t} end={t + n}" for n, t in enumerate(begins)]
+    recording = play(tmp_path, "\n".join(["origin", *lines]))
+    kernels = recording.table("kernels")
+    assert [row["begin_ns"] - origin(recording) for row in kernels] == sorted(begins)
+    calls = sorted(recording.table("calls"), key=lambda row: row["begin_ns"])
+    for row in kernels:
+        assert row["correlation"] == calls[row["end_ns"] - row["begin_ns"]]["correlation"]
+
+
+def test_a_launch_waits_for_its_work_behind_any_number_of_others(tmp_path):
+    late, later = 1000 * SECOND, 2000 * SECOND
+    script = f"""
+        push early
+          call slow id=1
+          announce copy fill id=1
+          return
+          launch copy host_to_device
+        pop
+        repeat {MANY}
+          launch kernel k begin={late} end={late}
+        end
+        done copy fill id=1 begin={later} end={later + 5}
+    """
+    recording = play(tmp_path, script)
+    assert recording.check()["events"]["unfinished"] == 1
+    owners = {entry["name"]: entry["device_ns"] for entry in recording.report()["ranges"]}
+    assert owners == {"early": 5}
+
+
+def test_a_range_without_an_id_still_owns_its_work(tmp_path):
+    script = "repeat 20100\npush step$\nlaunch kernel k begin=$ end=$\npop\nend"
+    assert columns(play(tmp_path, script).table("kernels"), "range") == [
+        (f"step{number}",) for number in range(20100)
+    ]

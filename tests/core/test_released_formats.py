@@ -1,0 +1,74 @@
+"""Recordings that a release made open in every later one. Never record these again.
+
+v1-killed has every kind of record, chunk and definition, in streams and in spools. It is a job of
+two ranks that were killed together with `record`: a scripted scene, and a replayed CUDA tape.
+"""
+
+import shutil
+
+import pytest
+from export.scenes import columns
+from harness import ROOT, Recording
+from live import finished, lost, unfinished
+
+RECORDINGS = ROOT / "tests" / "recordings"
+SCENE_ORIGIN = 1550339724083
+
+
+@pytest.fixture(scope="module")
+def killed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("v1")
+    shutil.unpack_archive(RECORDINGS / "v1-killed.gpuprof.tar.gz", folder)
+    return Recording(folder / "v1-killed.gpuprof")
+
+
+def of_rank(recording, rank, table, *names):
+    return columns([row for row in recording.table(table) if row["rank"] == rank], *names)
+
+
+def test_v1_whole():
+    verdict = Recording(RECORDINGS / "v1-train-step.gpuprof").check()
+    assert verdict["whole"]
+    assert verdict["events"]["kernels"] > 10000
+
+
+def test_v1_processes(killed):
+    assert columns(killed.table("processes"), "rank", "command", "ending") == [
+        (0, "scene", "killed"),
+        (0, "scene", "exit"),
+        (1, "cuda-replay", "killed"),
+    ]
+    assert of_rank(killed, 0, "threads", "name") == [("main",), ("loader",), ("scene",)]
+    assert lost(killed) == {"vendor_dropped": 5}
+    assert {remark["kind"] for remark in killed.check()["remarks"]} == {"cut_short", "loss"}
+
+
+def test_v1_host_events(killed):
+    once = "note|loose|outer|child|upload|inner|compute|first replay|second replay".split("|")
+    assert finished(killed) == {"step": 7000, **dict.fromkeys(once, 1)}
+    assert unfinished(killed) == {"stuck": 1}
+    assert ("note", "library", 1) in of_rank(killed, 0, "ranges", "name", "domain", "mark")
+    calls = of_rank(killed, 0, "calls", "name", "result", "args", "unfinished")
+    assert ("cudaFree", -3, "value=42", 0) in calls
+    assert ("cudaDeviceSynchronize", None, None, 1) in calls
+
+
+def test_v1_device_work(killed):
+    names = ("name", "begin_ns", "end_ns", "grid_x", "registers", "range", "failed", "unfinished")
+    begin = SCENE_ORIGIN + 50_000_000
+    assert of_rank(killed, 0, "kernels", *names) == [
+        ("broken", None, None, None, None, None, 1, 0),
+        ("void axpy<float>(float*, int)", begin, begin + 1000, 4096, 32, "outer", 0, 0),
+        ("spin", None, None, None, None, "stuck", 0, 1),
+    ]
+    assert of_rank(killed, 0, "copies", "kind", "bytes") == [("host_to_device", 4096)]
+    assert of_rank(killed, 0, "commands", "api", "name") == [("opencl", "map")]
+
+
+def test_v1_foreign_chunk(killed):
+    kernels = of_rank(killed, 1, "kernels", "symbol", "graph_node", "unfinished")
+    assert kernels[2:] == [
+        *[("_Z8in_graphv", node, 0) for node in (1, 2, 3)] * 2,
+        *[("_Z4spinmPm", None, 1)] * 2,
+    ]
+    assert len(of_rank(killed, 1, "copies", "bytes")) == 8
