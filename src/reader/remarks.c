@@ -138,25 +138,26 @@ static void remark_on_run(struct gp_reader *reader, const struct gp_run_state *r
 
 static void remark_on_ranks(struct gp_reader *reader)
 {
-    GP_ARRAY(bool) seen = {0};
+    struct gp_table seen = {0};
+    size_t rank_count = 0;
     for (size_t i = 0; i < reader->images.count; i++) {
         const struct gp_image_state *image = reader->images.items[i];
         if (image->process.rank < 0)
             continue;
-        (void)GP_AT(seen, image->image.identity.rank_count - 1);
-        seen.items[image->process.rank] = true;
+        rank_count = GP_MAX(rank_count, (size_t)image->image.identity.rank_count);
+        gp_table_put(&seen, (uint64_t)image->process.rank, true);
     }
     struct gp_bytes list = {0};
     size_t missing = 0;
-    for (size_t rank = 0; rank < seen.count; rank++)
-        if (!seen.items[rank] && missing++ < RANKS_SHOWN)
+    for (size_t rank = 0; rank < rank_count; rank++)
+        if (!gp_table_get(&seen, rank) && missing++ < RANKS_SHOWN)
             gp_bytes_print(&list, "%s%zu", list.count ? ", " : "", rank);
     if (missing)
         gp_remark(reader, "ranks", true, "nothing was recorded of %zu of the job's %zu ranks: %s%s",
-                  missing, seen.count, (const char *)list.items,
+                  missing, rank_count, (const char *)list.items,
                   missing > RANKS_SHOWN ? ", ..." : "");
     free(list.items);
-    free(seen.items);
+    gp_table_free(&seen);
 }
 
 void gp_remark_on_recording(struct gp_reader *reader)

@@ -44,7 +44,8 @@ def block_offsets(data):
     """As docs/format.md gives them."""
     offsets = [0]
     while offsets[-1] < len(data):
-        offsets.append(offsets[-1] + BLOCK_HEADER + struct.unpack_from("I", data, offsets[-1] + 12)[0])
+        (stored_size,) = struct.unpack_from("I", data, offsets[-1] + 12)
+        offsets.append(offsets[-1] + BLOCK_HEADER + stored_size)
     return offsets
 
 
