@@ -1,5 +1,6 @@
 /* Scenes that run commands to their end, and print what they know of them. */
 #include <pthread.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -162,6 +163,27 @@ void paced(const char *word)
         if (i % 10 == 0)
             CHECK(clFinish(queue));
     }
+}
+
+/* For measuring. Prints a tiny kernel's ns of wall time and of CPU time, and the peak KiB. */
+void storm(const char *word)
+{
+    long count = *word ? strtol(word, NULL, 10) : 200000;
+    cl_command_queue queue = new_queue(0);
+    cl_kernel add = new_kernel("add", buffer);
+    launch(queue, add, NULL, NULL);
+    CHECK(clFinish(queue));
+    long long wall = read_clock(CLOCK_BOOTTIME), cpu = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    for (long i = 1; i <= count; i++) {
+        launch(queue, add, NULL, NULL);
+        if (i % 100 == 0 || i == count)
+            CHECK(clFinish(queue));
+    }
+    wall = read_clock(CLOCK_BOOTTIME) - wall;
+    cpu = read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu;
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%.0f %.0f %ld\n", (double)wall / count, (double)cpu / count, usage.ru_maxrss);
 }
 
 static void *launch_many(void *shared_queue)

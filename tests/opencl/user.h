@@ -16,11 +16,11 @@
 
 #define BUFFER_SIZE 4096
 
-#define SCENES(X)                                                                              \
-    X(commands)                                                                                \
-    X(paced)                                                                                   \
-    X(threads) X(devices) X(extensions) X(kernels) X(visible) X(refused) X(switched) X(failed) \
-        X(killed) X(waited) X(exited) X(forked) X(parent)
+#define SCENES(X)                                                                             \
+    X(commands)                                                                               \
+    X(paced)                                                                                  \
+    X(storm) X(threads) X(devices) X(extensions) X(kernels) X(visible) X(refused) X(switched) \
+        X(failed) X(killed) X(waited) X(exited) X(forked) X(parent)
 
 #define X(scene) void scene(const char *word);
 SCENES(X)
