@@ -13,9 +13,12 @@ endfunction()
 
 stand_in(cuda-driver libcuda.so.1 driver.c)
 stand_in(cuda-cupti libcupti.so.13 cupti.c)
+stand_in(cuda-rival librival.so rival.c)
+target_link_libraries(cuda-rival PRIVATE cuda-cupti)
+target_link_options(cuda-rival PRIVATE LINKER:--disable-new-dtags)
 gpuprof_test_program(cuda-replay replay.c)
 target_include_directories(cuda-replay SYSTEM PRIVATE ${GPUPROF_NVTX_INCLUDE})
-target_link_libraries(cuda-replay PRIVATE cuda-driver cuda-cupti)
+target_link_libraries(cuda-replay PRIVATE cuda-driver cuda-cupti cuda-rival)
 # An RPATH, which comes before a real CUDA in LD_LIBRARY_PATH.
 target_link_options(cuda-replay PRIVATE LINKER:--disable-new-dtags)
 

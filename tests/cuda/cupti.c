@@ -20,7 +20,6 @@ static uint32_t version;
 static unsigned record_sizes[KIND_LIMIT];
 static char names[DOMAIN_LIMIT][ID_LIMIT][80];
 
-static _Thread_local CUptiResult last_error;
 static CUpti_CallbackFunc subscriber;
 static _Atomic bool enabled[DOMAIN_LIMIT][ID_LIMIT];
 static bool enabled_kinds[KIND_LIMIT];
@@ -37,7 +36,8 @@ struct buffer {
 struct record {
     struct buffer *buffer; /* NULL once there is no more to write */
     size_t offset, size;
-    uint8_t *finished;
+    uint8_t *changes; /* a mask to XOR with, so that other bytes stay as the tool left them */
+    bool is_finished;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -111,7 +111,8 @@ size_t stand_in_begin_record(const uint8_t *bytes, size_t size)
     size_t number = record_count++;
     struct buffer *buffer = enabled_kinds[bytes[0]] ? buffer_with_room(size) : NULL;
     if (buffer) {
-        records[number] = (struct record){buffer, buffer->used, size, NULL};
+        records[number] =
+            (struct record){buffer, buffer->used, size, memcpy(malloc(size), bytes, size), false};
         memcpy(buffer->bytes + buffer->used, bytes, size);
         buffer->used += size;
         buffer->unfinished++;
@@ -124,8 +125,11 @@ void stand_in_finish_record(size_t number, const uint8_t *bytes)
 {
     pthread_mutex_lock(&lock);
     struct record *record = &records[number];
-    if (record->buffer && !record->finished)
-        record->finished = memcpy(malloc(record->size), bytes, record->size);
+    if (record->buffer && !record->is_finished) {
+        for (size_t i = 0; i < record->size; i++)
+            record->changes[i] ^= bytes[i];
+        record->is_finished = true;
+    }
     pthread_mutex_unlock(&lock);
 }
 
@@ -149,13 +153,15 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
     bool forced = flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED;
     pthread_mutex_lock(&lock);
     for (struct record *record = records; record < records + record_count; record++) {
-        if (record->finished) {
-            memcpy(record->buffer->bytes + record->offset, record->finished, record->size);
+        if (record->is_finished) {
+            for (size_t i = 0; i < record->size; i++)
+                record->buffer->bytes[record->offset + i] ^= record->changes[i];
             record->buffer->unfinished--;
-            free(record->finished);
         }
-        if (record->finished || forced)
+        if (record->is_finished || forced) {
+            free(record->changes);
             *record = (struct record){0};
+        }
     }
     for (struct buffer *buffer = buffers; buffer < buffers + buffer_count; buffer++) {
         if (buffer->bytes && (forced || !buffer->unfinished)) {
@@ -215,7 +221,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
 {
     (void)data;
     if (subscriber)
-        return last_error = CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     subscriber = callback;
     *handle = (CUpti_SubscriberHandle)&subscriber;
     return CUPTI_SUCCESS;
@@ -240,7 +246,7 @@ CUptiResult cuptiGetCallbackState(uint32_t *enable, CUpti_SubscriberHandle handl
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name)
 {
     *name = names[domain][id];
-    return **name ? CUPTI_SUCCESS : (last_error = CUPTI_ERROR_INVALID_PARAMETER);
+    return **name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
 CUptiResult cuptiFinalize(void)
@@ -251,13 +257,6 @@ CUptiResult cuptiFinalize(void)
         for (int id = 0; id < ID_LIMIT; id++)
             enabled[domain][id] = false;
     return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiGetLastError(void)
-{
-    CUptiResult error = last_error;
-    last_error = CUPTI_SUCCESS;
-    return error;
 }
 
 CUptiResult cuptiGetResultString(CUptiResult result, const char **text)

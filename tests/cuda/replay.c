@@ -212,6 +212,11 @@ static void fork_and_exit(void)
     wait(NULL);
 }
 
+static void unload_module(void)
+{
+    stand_in_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, NULL);
+}
+
 static void drop(void)
 {
     stand_in_drop_records(number());
@@ -226,16 +231,9 @@ static void give_up(void)
     stand_in_callback(STATE_DOMAIN, 1, &notification);
 }
 
-static void ignore_call(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                        const void *call)
-{
-    (void)data, (void)domain, (void)id, (void)call;
-}
-
 static void subscribe(void)
 {
-    CUpti_SubscriberHandle handle;
-    cuptiSubscribe(&handle, ignore_call, NULL);
+    ask();
 }
 
 static void lend(uint8_t **buffer, size_t *size, size_t *record_limit)
@@ -281,6 +279,7 @@ static const struct {
     {"_exit", exit_at_once},
     {"exec", exec_true},
     {"fork", fork_and_exit},
+    {"unload", unload_module},
     {"drop", drop},
     {"hang", stand_in_hang_flushes},
     {"give-up", give_up},

@@ -22,4 +22,7 @@ uint64_t stand_in_timestamp(uint64_t ns);
 void stand_in_drop_records(size_t count);
 void stand_in_hang_flushes(void);
 
+/* In rival.c: subscribes as another tool would, and returns the result. */
+int ask(void);
+
 #endif

@@ -2,12 +2,13 @@
 
 import re
 import signal
+import sys
 from functools import partial
 from pathlib import Path
 
 import pytest
 from gpu.test_tour import TourChecks, columns, remarks, tied_work
-from harness import BUILD, gpuprof, program, record
+from harness import BUILD, gpuprof, program, record, run
 
 REPLAY = program("cuda-replay")
 TAPES = Path(__file__).parent / "tapes"
@@ -23,7 +24,7 @@ def place(pattern, start=0):
 
 
 FIRST_LAUNCH = place("^enter .* cudaLaunchKernel_")
-CAPTURE = place("^enter .* cudaStreamBeginCapture_")
+IDLE = place("^leave 2 ", place("^enter .* cudaStreamSynchronize_")) + 1  # before the two spins
 LAST_WAIT = place("^enter .* cudaDeviceSynchronize_")
 LAST_WAIT_ENDS = place("^leave 2 ", LAST_WAIT)
 
@@ -87,6 +88,14 @@ def test_times_arrive_without_a_wait(tmp_path, ending):
     assert recording.check()["whole"] == ("kill" not in ending)
 
 
+def test_a_name_that_cupti_kept_from_an_unloaded_module_is_corrected(tmp_path):
+    lines = with_lines(IDLE, "unload")
+    stale = [re.sub(r"^(record \d+) _Z4spinmPm", r"\1 _Z8in_graphv", line) for line in lines]
+    assert stale != lines
+    symbols = [row["symbol"] for row in tied_work(replay(tmp_path, stale))]
+    assert symbols[2:] == ["_Z8in_graphv"] * 6 + ["_Z4spinmPm"] * 2
+
+
 def repeated_launch(times):
     """The first kernel over and over."""
     end = place("^leave 2 ", FIRST_LAUNCH)
@@ -111,8 +120,14 @@ def test_what_a_full_spool_cannot_hold_is_counted(tmp_path):
     assert verdict["events"]["kernels"] + verdict["events"]["calls"] + verdict["lost"] == 2 * 20000
 
 
+def test_what_a_full_disk_cannot_hold_is_counted(tmp_path):
+    env = {"CUDA_TAPE": TAPES / "tour-13.tape"}
+    recording = record(tmp_path, "prlimit", "--fsize=1000000", REPLAY, env=env)
+    assert columns(recording.table("losses"), "cause", "count") == [("disk_full", KERNELS + COPIES)]
+
+
 def test_records_that_cupti_dropped_are_counted(tmp_path):
-    recording = replay(tmp_path, with_lines(CAPTURE, "drop 7"))
+    recording = replay(tmp_path, with_lines(IDLE, "drop 7"))
     assert columns(recording.table("losses"), "cause", "count") == [("vendor_dropped", 7)]
 
 
@@ -126,9 +141,9 @@ def test_a_hung_cupti_does_not_hold_the_program(tmp_path):
     "at, line, message, kernels",
     [
         (0, "subscribe", "holds CUPTI", 0),
-        (CAPTURE, "take-buffers", "CUPTI stopped reporting", 2),
-        (CAPTURE, "finalize", "CUPTI stopped reporting", 2),
-        (CAPTURE, "give-up no-memory", "CUPTI gave up with error 8, .*: no-memory", KERNELS),
+        (IDLE, "take-buffers", "CUPTI stopped reporting", KERNELS - 2),
+        (IDLE, "finalize", "CUPTI stopped reporting", KERNELS - 2),
+        (IDLE, "give-up no-memory", "CUPTI gave up with error 8, .*: no-memory", KERNELS),
     ],
 )
 def test_losing_cupti_spoils_the_recording(tmp_path, at, line, message, kernels):
@@ -139,9 +154,18 @@ def test_losing_cupti_spoils_the_recording(tmp_path, at, line, message, kernels)
 
 
 def test_a_tool_that_was_turned_away_is_named(tmp_path):
-    recording = replay(tmp_path, with_lines(CAPTURE, "subscribe"))
+    recording = replay(tmp_path, with_lines(IDLE, "subscribe"))
     assert "--trace markers" in remarks(recording)
     assert recording.check()["whole"]
+
+
+def test_a_library_outside_the_global_scope_still_reaches_cupti(tmp_path):
+    script = "import ctypes, sys; ask = ctypes.CDLL(sys.argv[1]).ask; print(ask(), ask())"
+    command = (sys.executable, "-c", script, BUILD / "tests/lib/cuda-rival/librival.so")
+    env = {"CUDA_TAPE": TAPES / "tour-13.tape"}
+    recording = record(tmp_path, *command, env=env)
+    assert recording.result.stdout == run(*command, env=env).stdout == "0 39\n"
+    assert "asked for CUPTI" in remarks(recording)
 
 
 def test_cupti_is_left_alone_on_request(tmp_path):

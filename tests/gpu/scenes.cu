@@ -217,7 +217,8 @@ void modules(const std::string &)
         CUfunction function;
         REQUIRE(cuModuleLoadData(&module, ptx.c_str()));
         REQUIRE(cuModuleGetFunction(&function, module, name.c_str()));
-        REQUIRE(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr));
+        for (int time = 0; time < 3; time++)
+            REQUIRE(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr));
         REQUIRE(cuCtxSynchronize());
         REQUIRE(cuModuleUnload(module));
     }

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from gpu import frameworks
-from gpu.test_tour import remarks, tied_work, told
+from gpu.test_tour import columns, remarks, tied_work, told
 from harness import gpuprof, program, record, run
 
 STORM = program("launch_storm")
@@ -51,6 +51,12 @@ def test_launch_storm(tmp_path, options, call, each, threads, owner):
     assert found == {("empty_kernel()", call, owner): printed(recording.result, "total_launches")}
     assert set(Counter(row["correlation"] for row in kernels).values()) == {each}
     assert len({(row["tid"], row["stream"]) for row in kernels}) == threads
+
+
+def test_without_disk_space_the_program_runs_on_and_the_loss_is_counted(tmp_path):
+    recording = record(tmp_path, "prlimit", "--fsize=1000000", STORM, "-n", 5000)
+    losses = columns(recording.table("losses"), "cause", "count")
+    assert losses == [("disk_full", printed(recording.result, "total_launches"))]
 
 
 def test_cupti_12(tmp_path):

@@ -64,7 +64,7 @@ def test_exit_while_a_kernel_runs(tmp_path):
 
 def test_names_outlive_their_modules(tmp_path):
     kernels = tied_work(record(tmp_path, SCENES, "modules"))
-    assert columns(kernels, "name", "unfinished") == [(f"module_{i}", 0) for i in range(40)]
+    assert columns(kernels, "name", "unfinished") == [(f"module_{i // 3}", 0) for i in range(120)]
 
 
 @pytest.mark.parametrize("scene, many", [("short-threads", 3000), ("lockstep", 50000)])
@@ -90,10 +90,9 @@ def test_a_tool_that_came_first_keeps_cupti(tmp_path):
     assert not recording.check()["whole"]
 
 
-def test_a_tool_that_comes_later_is_named(tmp_path):
+def test_a_tool_that_comes_later_takes_nothing(tmp_path):
     recording = record(tmp_path, SCENES, "rival", "later")
     assert told(recording.result.stdout)["subscribed"] == 0
-    assert "asked for CUPTI" in recording.result.stderr
     assert count_timed(recording) == 40 and recording.check()["whole"]
 
 

@@ -19,6 +19,7 @@ ROCTX = """roctxMarkA roctxRangePushA roctxRangePop roctxRangeStartA roctxRangeS
     roctxRegisterTracerCallback roctx_version_major roctx_version_minor""".split()
 # The C library's functions that the agent wraps, to see a process image end.
 WRAPPED = set("_exit _Exit execl execle execlp execv execve execvp execvpe fexecve".split())
+WRAPPED |= {"cuptiSubscribe", "cuptiSubscribe_v2"}
 
 
 @pytest.fixture(scope="module")

@@ -1,3 +1,5 @@
+target_sources(agent PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/refusal.c)
+
 file(GLOB toolkits /usr/local/cuda-*)
 find_path(GPUPROF_CUDA_INCLUDE cupti.h
   HINTS ENV CUDA_HOME ENV CUDA_PATH ENV CONDA_PREFIX
@@ -22,5 +24,5 @@ add_custom_command(OUTPUT signatures.c
           signatures.c
   DEPENDS signatures.py ${GPUPROF_CUDA_INCLUDE}/generated_cuda_meta.h)
 gpuprof_backend(cuda buffers.c calls.c diagnose.c flush.c functions.c inject.c layout.c libraries.c
-                search.c watch.c ${CMAKE_CURRENT_BINARY_DIR}/signatures.c)
+                names.c search.c watch.c ${CMAKE_CURRENT_BINARY_DIR}/signatures.c)
 target_link_libraries(gpuprof-cuda PRIVATE cuda-headers)

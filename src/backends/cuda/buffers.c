@@ -1,11 +1,10 @@
-/* Lends spool space to CUPTI, and defines the kernel names that its records point to.
+/* Lends spool space to CUPTI, and looks through the records that it writes there.
  * Every flush returns the buffers in use, however little they hold. The rest of such a buffer is
  * lent again, so that frequent flushes do not each cost a chunk. */
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "backends/cuda/parts.h"
@@ -32,8 +31,6 @@ static pid_t owner; /* a fork inherits CUPTI's list of buffers, but they are not
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer *open_buffers;
-static struct gp_map aliases;       /* an address in records -> our copy of its name */
-static struct gp_map lasting_names; /* name id -> our copy */
 static _Atomic uint32_t latest_launch;
 
 bool gp_cuda_saw_launch(uint32_t correlation)
@@ -43,44 +40,8 @@ bool gp_cuda_saw_launch(uint32_t correlation)
 }
 
 /* CUPTI may be writing the record. */
-#define READ_FIELD(type, record, kind, field) \
-    (*(type const volatile *)((record) + (kind)->fields[field].offset))
-
-/* Our own copy of a name, whose address stands for it in the recording. NULL without memory. */
-static const char *lasting_name(const char *text)
-{
-    uint32_t id = gp_name_id(text);
-    char *copy = id ? (char *)(uintptr_t)gp_map_get(&lasting_names, id) : NULL;
-    if (copy || !id || !(copy = strdup(text)))
-        return copy;
-    gp_map_put(&lasting_names, id, (uintptr_t)copy);
-    gp_map_put(&aliases, (uintptr_t)copy, (uintptr_t)copy);
-    gp_define_alias((uintptr_t)copy, copy);
-    return copy;
-}
-
-/* False if CUPTI has yet to write the name. An address keeps its first meaning in the recording,
- * but CUPTI uses it again once a module is unloaded: such a record gets our address instead. */
-static bool define_name(uint8_t *record, const struct gp_foreign_kind *kind)
-{
-    if (!kind->fields[GP_FOREIGN_NAME].size)
-        return true;
-    const char *volatile *field = (void *)(record + kind->fields[GP_FOREIGN_NAME].offset);
-    const char *name = *field;
-    if (!name)
-        return false;
-    const char *meaning = (const char *)(uintptr_t)gp_map_get(&aliases, (uintptr_t)name);
-    if (meaning && strcmp(meaning, name) == 0)
-        return true;
-    const char *lasting = lasting_name(name);
-    if (!meaning) {
-        gp_define_alias((uintptr_t)name, name);
-        gp_map_put(&aliases, (uintptr_t)name, (uintptr_t)lasting);
-    } else if (lasting) {
-        *field = lasting;
-    }
-    return true;
-}
+#define FIELD(type, record, kind, field) \
+    ((type volatile *)((record) + (kind)->fields[field].offset))
 
 /* With the lock held. */
 static void scan(struct buffer *buffer)
@@ -93,10 +54,13 @@ static void scan(struct buffer *buffer)
             gp_foreign_kind(&layout, *(const volatile uint32_t *)record);
         if (!kind || offset + kind->size > buffer->size)
             break;
+        uint32_t launch = *FIELD(uint32_t, record, kind, GP_FOREIGN_LAUNCH);
+        bool is_settled =
+            buffer->is_private || !kind->fields[GP_FOREIGN_NAME].size ||
+            gp_cuda_define_name(launch, FIELD(const char *, record, kind, GP_FOREIGN_NAME));
         lost += buffer->is_private;
-        if ((buffer->is_private || define_name(record, kind)) && buffer->scanned == offset)
+        if (is_settled && buffer->scanned == offset)
             buffer->scanned += kind->size;
-        uint32_t launch = READ_FIELD(uint32_t, record, kind, GP_FOREIGN_LAUNCH);
         if (launch && !gp_cuda_saw_launch(launch))
             atomic_store_explicit(&latest_launch, launch, memory_order_relaxed);
         offset += kind->size;

@@ -27,7 +27,8 @@ static _Thread_local struct {
 enum treatment {
     DROPPED,
     NESTED,
-    OUTERMOST
+    OUTERMOST,
+    NEW_KERNEL /* outermost too */
 };
 
 void gp_cuda_hide_thread(void)
@@ -43,7 +44,9 @@ static void enter(struct gp_cuda_function *function, const CUpti_CallbackData *c
         *call->correlationData = DROPPED;
         return;
     }
-    *call->correlationData = is_nested ? NESTED : OUTERMOST;
+    bool is_new =
+        function->role == GP_CUDA_KERNEL_LAUNCH && !is_nested && gp_cuda_kernel_is_new(call);
+    *call->correlationData = is_nested ? NESTED : is_new ? NEW_KERNEL : OUTERMOST;
     thread.correlation = call->correlationId;
     if (function->role == GP_CUDA_DESTROY_CONTEXT && !is_nested)
         gp_cuda_flush();
@@ -55,7 +58,7 @@ static void enter(struct gp_cuda_function *function, const CUpti_CallbackData *c
 static void after_success(enum gp_cuda_role role, const CUpti_CallbackData *call)
 {
     if (role == GP_CUDA_KERNEL_LAUNCH)
-        gp_cuda_kernel_launched(call);
+        gp_cuda_kernel_launched(call, *call->correlationData == NEW_KERNEL);
     else if (role == GP_CUDA_GRAPH_LAUNCH)
         gp_cuda_scan_buffers(); /* a graph's kernels can change between its launches */
     else if (role == GP_CUDA_SYNCHRONIZE)
@@ -105,8 +108,7 @@ static void callback(void *context, CUpti_CallbackDomain domain, CUpti_CallbackI
         else
             leave(function, call);
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-        gp_cuda_scan_buffers(); /* a module is being unloaded, and its names with it */
-        gp_cuda_forget_kernels();
+        gp_cuda_module_unloads();
     } else if (domain == STATE_DOMAIN) {
         report_fatal_error(data);
     }

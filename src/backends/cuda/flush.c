@@ -23,7 +23,7 @@
 #define PATIENCE (5 * SECOND)
 
 /* Flushes after synchronising calls may take one part in SHARE of the time, after a first BURST. */
-#define SHARE 500
+#define SHARE 2000
 #define BURST (10 * MILLISECOND)
 #define SHORT_PATIENCE (50 * MILLISECOND)
 
@@ -136,7 +136,6 @@ static void flush_at_exit(void)
 {
     if (getpid() != atomic_load(&owner))
         return;
-    gp_cuda_look_for_refused_tool();
     atomic_store(&exiting, true);
     if (!request_flush(PATIENCE))
         gp_notice(GP_MISSING, GP_CUDA_SOURCE,

@@ -21,7 +21,6 @@ static void start(const struct gp_options *options)
     gp_cuda_trace_calls(options);
     if (!gp_cuda_trace_work(&failure) || !gp_cuda_start_flushing(&failure))
         report("CUDA kernels and copies are not recorded", &failure);
-    gp_cuda.cuptiGetLastError(); /* what is left there from now on is another tool's */
 }
 
 GP_EXPORT int InitializeInjection(void);

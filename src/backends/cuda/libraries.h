@@ -20,7 +20,6 @@
 #define GP_CUPTI_FUNCTIONS(X)                 \
     X(cuptiGetVersion)                        \
     X(cuptiGetResultString)                   \
-    X(cuptiGetLastError)                      \
     X(cuptiSubscribe)                         \
     X(cuptiGetCallbackName)                   \
     X(cuptiGetCallbackState)                  \

@@ -29,6 +29,15 @@ void gp_cuda_close_idle_buffers(uint64_t opened_before_ns);
 /* Whether a scan has met the record of that launch or of a later one. */
 bool gp_cuda_saw_launch(uint32_t correlation);
 
+/* ---- names.c ---- */
+
+/* Takes the name field of a record, and corrects it if need be. False if it is not yet written. */
+bool gp_cuda_define_name(uint32_t launch, const char *volatile *field);
+
+/* Before the launch. Afterwards, a scan finds out whether CUPTI's name was right. */
+void gp_cuda_expect_name(uint32_t launch, const char *name);
+bool gp_cuda_name_was_right(uint32_t launch);
+
 /* ---- calls.c ---- */
 
 bool gp_cuda_attach(struct gp_cuda_failure *failure);
@@ -40,14 +49,13 @@ void gp_cuda_hide_thread(void);
 
 /* ---- watch.c: keeps kernel names current, and notices other users of CUPTI ---- */
 
-/* After a launch that succeeded. */
-void gp_cuda_kernel_launched(const CUpti_CallbackData *call);
-void gp_cuda_forget_kernels(void);
+/* As a launch begins, and after it has succeeded. */
+bool gp_cuda_kernel_is_new(const CUpti_CallbackData *call);
+void gp_cuda_kernel_launched(const CUpti_CallbackData *call, bool is_new);
+
+void gp_cuda_module_unloads(void);
 void gp_cuda_capture_began(void);
 void gp_cuda_capture_ended(void);
-
-/* In a thread of the program. */
-void gp_cuda_look_for_refused_tool(void);
 
 /* After each flush. */
 void gp_cuda_look_for_takeover(void);
