@@ -16,11 +16,12 @@
 
 #define BUFFER_SIZE 4096
 
-#define SCENES(X)                                                                             \
-    X(commands)                                                                               \
-    X(paced)                                                                                  \
-    X(storm) X(threads) X(devices) X(extensions) X(kernels) X(visible) X(refused) X(switched) \
-        X(failed) X(killed) X(waited) X(exited) X(forked) X(parent)
+/* clang-format off */
+#define SCENES(X)                                                                          \
+    X(commands) X(paced) X(storm) X(threads) X(devices) X(extensions) X(kernels)           \
+    X(visible) X(refused) X(switched) X(failed) X(killed) X(waited) X(exited) X(forked)    \
+    X(parent)
+/* clang-format on */
 
 #define X(scene) void scene(const char *word);
 SCENES(X)
