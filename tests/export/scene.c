@@ -358,8 +358,10 @@ int main(void)
     if (getdelim(&text, &capacity, 0, stdin) < 0)
         return 0;
     script = calloc(strlen(text) + 1, sizeof *script);
+    size_t size = 0;
     for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
-        script[script_size++] = line + strspn(line, " ");
+        script[size++] = line + strspn(line, " ");
+    script_size = size;
     origin = now();
     play_block(&(struct block){0, script_size, 0});
     return 0;
