@@ -47,7 +47,8 @@ def shuffled_rounds(items: list[Item], rounds: int) -> Iterator[Item]:
 
 
 def output_of(command: list[str]) -> str:
-    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
+    # No timeout: with one, Python polls for the exit in steps of up to 50 ms.
+    result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode:
         sys.exit(f"{' '.join(command)} failed:\n{result.stdout}{result.stderr}")
     return result.stdout

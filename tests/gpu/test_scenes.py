@@ -48,6 +48,12 @@ def test_every_ending_has_its_times(tmp_path, how, count):
     assert recording.check()["whole"], remarks(recording)
 
 
+def test_children_share_the_device(tmp_path):
+    recording = record(tmp_path, "sh", "-c", '"$0" end exit & "$0" end exit; wait', SCENES)
+    assert sorted(Counter(columns(tied_work(recording), "pid")).values()) == [100, 100]
+    assert columns(recording.table("devices"), "physical") == [(0,), (0,)]
+
+
 def test_a_fault_leaves_the_earlier_kernels(tmp_path):
     recording = record(tmp_path, SCENES, "abandon", "fault")
     kernels = tied_work(recording)
