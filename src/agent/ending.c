@@ -2,12 +2,13 @@
  * be saved here. All of it may run in a signal handler, or in the child of a vfork. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <spawn.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
 
 #include "agent/agent.h"
 
-#define WRAPPED(X) X(_exit) X(execve) X(execvpe) X(fexecve)
+#define WRAPPED(X) X(_exit) X(execve) X(execvpe) X(fexecve) X(daemon) X(posix_spawn) X(posix_spawnp)
 
 static struct {
 #define X(name) __typeof__(name) *name;
@@ -63,9 +64,16 @@ static void at_quick_exit_of_unknown_status(void)
     note_ending(GP_IMAGE_EXITED, -1);
 }
 
+/* Left to itself, dlsym may choose the posix_spawn of before glibc 2.15. */
+static void *find_next(const char *name)
+{
+    void *function = strstr(name, "spawn") ? dlvsym(RTLD_NEXT, name, "GLIBC_2.15") : NULL;
+    return function ? function : dlsym(RTLD_NEXT, name);
+}
+
 void gp_watch_endings(void)
 {
-#define X(name) real.name = (__typeof__(name) *)dlsym(RTLD_NEXT, #name);
+#define X(name) real.name = (__typeof__(name) *)find_next(#name);
     WRAPPED(X)
 #undef X
     if (gp_agent.run) {
@@ -89,6 +97,28 @@ GP_EXPORT void _Exit(int status)
     _exit(status);
 }
 
+/* Its parent half ends inside the C library. */
+GP_EXPORT int daemon(int nochdir, int noclose)
+{
+    gp_attach();
+    run_end_hooks();
+    note_ending(GP_IMAGE_EXITED, 0);
+    int result = real.daemon(nochdir, noclose);
+    note_ending(GP_IMAGE_NOT_ENDED, 0);
+    return result;
+}
+
+/* Not after a change of user. */
+static bool may_join_run(void)
+{
+    char path[PATH_MAX + sizeof "/" GP_RUN_FILE];
+    memcpy(stpcpy(path, gp_agent.folder), "/" GP_RUN_FILE, sizeof "/" GP_RUN_FILE);
+    int saved_errno = errno;
+    bool may = !access(path, W_OK);
+    errno = saved_errno;
+    return may;
+}
+
 static bool is_followed(char *const *environment)
 {
     bool has_run = false, has_agent = false;
@@ -97,7 +127,7 @@ static bool is_followed(char *const *environment)
         has_agent |= !strncmp(*environment, "LD_PRELOAD=", sizeof "LD_PRELOAD") &&
                      strstr(*environment, "libgpuprof.so");
     }
-    return has_run && has_agent;
+    return has_run && has_agent && may_join_run();
 }
 
 /* Returns whether the next program escapes the recording. */
@@ -150,6 +180,21 @@ GP_EXPORT int execvp(const char *file, char *const argv[])
 {
     return execvpe(file, argv, environ);
 }
+
+#define SPAWN(name, path)                                                                      \
+    GP_EXPORT int name(pid_t *pid, const char *path,                                           \
+                       const posix_spawn_file_actions_t *file_actions,                         \
+                       const posix_spawnattr_t *attrp, char *const argv[], char *const envp[]) \
+    {                                                                                          \
+        bool is_recorded = gp_attach();                                                        \
+        int error = real.name(pid, path, file_actions, attrp, argv, envp);                     \
+        if (is_recorded && !error && !is_followed(envp))                                       \
+            gp_agent.run->unfollowed++;                                                        \
+        return error;                                                                          \
+    }
+
+SPAWN(posix_spawn, path)
+SPAWN(posix_spawnp, file)
 
 static int exec_list(__typeof__(execve) *exec, const char *path, const char *first, va_list rest,
                      bool lists_environment)

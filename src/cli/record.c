@@ -111,8 +111,8 @@ static struct settings parse(int argc, char **argv)
     return settings;
 }
 
-/* Returns the names of the sources, each between commas. */
-static char *hook_sources(unsigned named)
+/* Returns the names of the sources, each between commas. `problems` has room for one of each. */
+static char *hook_sources(unsigned named, char **problems)
 {
     struct gp_bytes list = {0};
     gp_bytes_print(&list, ",");
@@ -124,7 +124,7 @@ static char *hook_sources(unsigned named)
         char *module = gp_module_path(source_names[i]);
         char *problem = named || !access(module, F_OK) ? gp_hook_source(source_names[i]) : NULL;
         if (problem)
-            gp_message("%s: %s", source_names[i], problem);
+            problems[i] = gp_format("%s is not recorded: %s", source_names[i], problem);
         free(problem);
         free(module);
     }
@@ -132,6 +132,20 @@ static char *hook_sources(unsigned named)
     if (problem)
         gp_fatal("%s", problem);
     return (char *)list.items;
+}
+
+static void give_notices(const struct gp_run_folder *folder, const struct settings *settings,
+                         char **problems)
+{
+    for (size_t i = 0; source_names[i]; i++) {
+        if (problems[i])
+            gp_add_notice(folder, settings->named_sources ? GP_MISSING : GP_NOTE, problems[i]);
+        free(problems[i]);
+    }
+    if (!settings->job && gp_repeats_a_run(folder))
+        gp_add_notice(folder, GP_NOTE,
+                      "the recording holds more than one run of this job and rank, and their "
+                      "events add up; to keep runs apart, give each its own -o");
 }
 
 static pid_t start(struct gp_run_folder *folder, const struct gp_run_request *request)
@@ -154,7 +168,8 @@ int gp_command_record(int argc, char **argv)
     struct settings settings = parse(argc, argv);
     struct gp_run_request *request = &settings.run;
     gp_prepare_to_supervise();
-    char *sources = hook_sources(settings.named_sources);
+    char *problems[GP_COUNT_OF(source_names)] = {0};
+    char *sources = hook_sources(settings.named_sources, problems);
     char *key = settings.job ? gp_format("%s", settings.job) : gp_find_job_key();
     char *default_name = gp_default_recording_name(request->command[0], key);
     request->sources = sources;
@@ -163,6 +178,7 @@ int gp_command_record(int argc, char **argv)
 
     struct gp_run_folder folder;
     gp_create_run_folder(&folder, request);
+    give_notices(&folder, &settings, problems);
     int wait_status = gp_collect(&folder, start(&folder, request));
     gp_close_run_folder(&folder);
     gp_stop_supervising();

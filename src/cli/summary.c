@@ -14,7 +14,7 @@
 
 static bool has_started(const struct gp_catalog *catalog, const char *source)
 {
-    if (!strcmp(source, "markers") && catalog->ranges)
+    if (!strcmp(source, "markers") && (catalog->ranges || catalog->bytes > MAX_COUNTED_BYTES))
         return true;
     for (size_t i = 0; i < catalog->source_count; i++)
         if (!strcmp(catalog->sources[i].name, source))
@@ -66,7 +66,7 @@ void gp_print_summary(const struct gp_summary_request *request)
     gp_print_verdict(output, catalog, PREFIX);
     bool is_empty = is_counted && !(catalog->calls + catalog->ranges + catalog->kernels +
                                     catalog->copies + catalog->commands + catalog->loss_count);
-    if (is_counted && (request->sources_were_named || (is_empty && !request->problems_only))) {
+    if (request->sources_were_named || (is_empty && !request->problems_only)) {
 #define X(source, what) explain_silence(output, request, catalog, source, what);
         GP_SOURCES(X)
 #undef X

@@ -85,6 +85,7 @@ int gp_collect(struct gp_run_folder *folder, pid_t program)
         uint32_t rings = folder->shared->doorbell;
         if (gp_program_has_ended(&status.wait_status))
             break;
+        gp_pass_on_signals();
         uint64_t now = gp_boot_ns();
         bool beats = now >= next_heartbeat, checks_life = now >= next_life_check;
         if (beats) {

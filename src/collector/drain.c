@@ -79,7 +79,7 @@ static bool append(struct gp_drain *drain, struct gp_workbench *bench)
         bench->write_error = errno;
         return false;
     }
-    drain->block_count++;
+    drain->spool->stream_blocks = ++drain->block_count;
     return true;
 }
 
@@ -115,6 +115,7 @@ static void release(struct gp_drain *drain, uint32_t unit, bool is_foreign)
     uint32_t units = 1;
     while (unit + units < GP_MAX_UNITS && states[unit + units] == GP_UNIT_CONTINUED)
         units++;
+    states[unit] = GP_UNIT_CONTINUED; /* so that its zeroed header is not taken for damage */
     uint8_t state = is_foreign && blank(drain, unit, units) ? GP_UNIT_BLANK : GP_UNIT_FREE;
     drain->units.items[unit] = (struct unit){0};
     for (uint32_t i = 0; i < units; i++)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -10,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "collector/witness.h"
 #include "support/memory.h"
 
 static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
@@ -19,24 +21,35 @@ static struct sigaction inherited[NSIG];
 static sigset_t inherited_mask;
 static _Atomic pid_t program;
 static _Atomic uint32_t *_Atomic program_doorbell;
-
-static void pass_on(int number, siginfo_t *info, void *context)
-{
-    (void)context;
-    int saved_errno = errno;
-    /* The terminal signals the program too, but hangs up on the leader of its session alone. */
-    bool is_ours_alone =
-        info->si_code <= 0 ? info->si_pid != program : number == SIGHUP && getsid(0) == getpid();
-    if (program > 0 && is_ours_alone)
-        kill(program, number);
-    errno = saved_errno;
-}
+static _Atomic bool was_signalled;
+static _Atomic unsigned unpassed; /* a bit for each signal */
 
 static void ring(int number)
 {
     (void)number;
     if (program_doorbell)
         ++*program_doorbell;
+}
+
+static void note_signal(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    /* The terminal signals the program too, but hangs up on its controlling process alone. */
+    if (info->si_code <= 0 ? info->si_pid != program : number == SIGHUP && getsid(0) == getpid())
+        unpassed |= 1U << number;
+    was_signalled = true;
+    ring(number);
+}
+
+void gp_pass_on_signals(void)
+{
+    if (!atomic_exchange(&was_signalled, false))
+        return;
+    bool program_has_them = gp_witness_was_signalled() && getpgid(program) == getpgrp();
+    unsigned numbers = atomic_exchange(&unpassed, 0);
+    for (size_t i = 0; !program_has_them && i < GP_COUNT_OF(passed_on); i++)
+        if (numbers >> passed_on[i] & 1)
+            kill(program, passed_on[i]);
 }
 
 static void restore(const int *numbers, size_t count)
@@ -60,7 +73,7 @@ void gp_prepare_to_supervise(void)
 static void catch_signals(const sigset_t *all)
 {
     struct sigaction action = {
-        .sa_sigaction = pass_on, .sa_mask = *all, .sa_flags = SA_SIGINFO | SA_RESTART};
+        .sa_sigaction = note_signal, .sa_mask = *all, .sa_flags = SA_SIGINFO | SA_RESTART};
     for (size_t i = 0; i < GP_COUNT_OF(passed_on); i++)
         sigaction(passed_on[i], &action, &inherited[passed_on[i]]);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = ring, .sa_flags = SA_RESTART},
@@ -106,6 +119,7 @@ pid_t gp_start_program(char *const *command, _Atomic uint32_t *doorbell)
     if (!cause) {
         program = pid;
         program_doorbell = doorbell;
+        gp_start_witness();
         allow_more_files();
     }
     sigemptyset(&signals);
@@ -123,6 +137,7 @@ bool gp_program_has_ended(int *wait_status)
     program = 0;
     program_doorbell = NULL;
     waitpid(ended.si_pid, wait_status, 0);
+    gp_stop_witness();
     return true;
 }
 

@@ -30,4 +30,7 @@ int gp_shell_status(int wait_status);
 /* Returns the program's exit status, or dies of its signal. */
 int gp_end_like_program(int wait_status);
 
+/* Those that came since the last call, and that the program did not get itself. */
+void gp_pass_on_signals(void);
+
 #endif

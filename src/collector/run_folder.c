@@ -1,5 +1,6 @@
 #include "collector/run_folder.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -167,6 +168,47 @@ void gp_write_run_status(struct gp_run_folder *folder, struct gp_run_status stat
                                        sizeof(struct gp_run) + folder->clock_notes * sizeof note);
 }
 
+void gp_add_notice(const struct gp_run_folder *folder, enum gp_severity severity, const char *text)
+{
+    gp_message("%s", text);
+    struct gp_bytes line = {0};
+    gp_add_printable(&line, text, strlen(text));
+    char *path = gp_format("%s/" GP_NOTICE_FILE, folder->path);
+    FILE *file = fopen(path, "ae");
+    if (file) {
+        fprintf(file, "%d %s\n", severity, (const char *)line.items);
+        fclose(file);
+    }
+    free(path);
+    free(line.items);
+}
+
+bool gp_repeats_a_run(const struct gp_run_folder *folder)
+{
+    const struct gp_identity *own = &folder->shared->setup.recorder;
+    const char *name = basename(folder->path);
+    char *recording = gp_copy_text(folder->path, (size_t)(name - folder->path));
+    DIR *listing = opendir(recording);
+    bool repeats = false;
+    for (const struct dirent *entry; listing && !repeats && (entry = readdir(listing));) {
+        if (strncmp(entry->d_name, name, strlen(own->host) + 1) !=
+            0) /* spares other hosts' files */
+            continue;
+        char *path = gp_format("%s%s/" GP_RUN_FILE, recording, entry->d_name);
+        int file = open(path, O_RDONLY | O_CLOEXEC);
+        struct gp_run run;
+        repeats = file >= 0 && gp_read_at(file, &run, sizeof run, 0) == sizeof run &&
+                  run.status.has_ended && run.setup.recorder.rank == own->rank;
+        if (file >= 0)
+            close(file);
+        free(path);
+    }
+    if (listing)
+        closedir(listing);
+    free(recording);
+    return repeats;
+}
+
 static void remove_entry(const char *folder, const char *name)
 {
     char *path = gp_format("%s/%s", folder, name);
@@ -204,5 +246,6 @@ void gp_close_run_folder(struct gp_run_folder *folder)
 void gp_remove_run_folder(const struct gp_run_folder *folder)
 {
     remove_entry(folder->path, GP_RUN_FILE);
+    remove_entry(folder->path, GP_NOTICE_FILE);
     rmdir(folder->path);
 }

@@ -36,4 +36,10 @@ void gp_close_run_folder(struct gp_run_folder *folder);
 /* After closing: for a run whose program never started. */
 void gp_remove_run_folder(const struct gp_run_folder *folder);
 
+/* Tells the user, now and whenever the recording is read. */
+void gp_add_notice(const struct gp_run_folder *folder, enum gp_severity severity, const char *text);
+
+/* Whether the recording holds a finished run of this rank on this host. */
+bool gp_repeats_a_run(const struct gp_run_folder *folder);
+
 #endif

@@ -125,7 +125,8 @@ static inline const struct gp_foreign_kind *gp_foreign_kind(const struct gp_fore
     X(DISK_FULL, "disk_full",                                                                      \
       "the disk, a quota or the file size limit was full; free some space")                        \
     X(SPOOL_FULL, "spool_full",                                                                    \
-      "the spool reached its cap while nothing drained it fast enough; raise --spool-limit")       \
+      "the spool reached its cap, through many threads or because nothing drained it fast "        \
+      "enough; raise --spool-limit, and ulimit -v if that is set")                                 \
     X(SPOOL_ERROR, "spool_error",                                                                  \
       "the process could not open or map its spool; was it out of descriptors or memory, or did "  \
       "it change user or root?")                                                                   \

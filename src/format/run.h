@@ -10,6 +10,7 @@
 #define GP_MAX_JOB_KEY 1024
 
 #define GP_RUN_FILE "run"
+#define GP_NOTICE_FILE "notices" /* lines of an enum gp_severity, a space and a message */
 #define GP_RUN_MAGIC UINT64_C(0x0a0d4e5552504789) /* "\x89GPRUN\r\n" */
 #define GP_SPOOL_LINK "spool"                     /* to the spools, if they are on another disk */
 #define GP_RUN_VARIABLE "GPUPROF_RUN"             /* tells agents the folder for their spools */
@@ -51,7 +52,7 @@ struct gp_run {
     _Atomic uint32_t doorbell; /* a futex: counts sealed chunks */
     _Atomic uint32_t numbers_taken;
     _Atomic uint32_t spools_made;
-    _Atomic uint32_t unfollowed; /* programs started with an environment that lacks the agent */
+    _Atomic uint32_t unfollowed; /* programs started where the agent cannot follow */
     struct gp_loss_count losses[GP_LOSS_CAUSE_LIMIT]; /* of images that have no spool */
 };
 

@@ -25,7 +25,7 @@ enum gp_unit_state {
     GP_UNIT_FREE,
     GP_UNIT_OPEN,
     GP_UNIT_SEALED,
-    GP_UNIT_CONTINUED /* part of the chunk before it */
+    GP_UNIT_CONTINUED /* part of the chunk before it, or being freed */
 };
 
 enum gp_chunk_type {
@@ -79,6 +79,7 @@ struct gp_spool {
     _Atomic uint32_t unit_count;
     struct gp_image image;
     _Atomic uint8_t states[GP_MAX_UNITS];
+    _Atomic uint32_t stream_blocks; /* how many the collector has appended */
 };
 
 static inline size_t gp_unit_offset(size_t unit)

@@ -8,12 +8,14 @@
 #include "reader/unpack.h"
 
 #define SEARCH_WINDOW (64 << 10)
+#define SALVAGE_MEMORY (32 << 20)
 
 struct indexer {
     struct gp_reader *reader;
     struct gp_image_state *image;
     uint64_t offset; /* in the stream */
     uint32_t next_number;
+    uint32_t expected_blocks;
     struct gp_bytes data;
     struct gp_packer packer;
     struct gp_translator translator;
@@ -25,11 +27,11 @@ static uint64_t size_of(int file)
     return fstat(file, &status) ? 0 : (uint64_t)status.st_size;
 }
 
-static void add_piece(struct indexer *indexer, const struct gp_block *block, uint64_t offset,
-                      bool is_salvaged)
+static void add_piece(struct indexer *indexer, const struct gp_block *block, enum gp_place place,
+                      uint64_t offset)
 {
     struct gp_image_state *image = indexer->image;
-    struct gp_piece piece = {.offset = offset + sizeof *block,
+    struct gp_piece piece = {.offset = offset,
                              .sequence = block->sequence,
                              .first_time = block->first_time,
                              .writer = block->writer,
@@ -40,7 +42,7 @@ static void add_piece(struct indexer *indexer, const struct gp_block *block, uin
                              .order = (uint32_t)image->pieces.count,
                              .type = block->type,
                              .flags = block->flags,
-                             .is_salvaged = is_salvaged};
+                             .place = (uint8_t)place};
     if (block->type == GP_BLOCK_IMAGE) {
         if (gp_load_payload(indexer->reader, image, &piece, &indexer->data) &&
             indexer->data.count >= sizeof image->image) {
@@ -48,6 +50,10 @@ static void add_piece(struct indexer *indexer, const struct gp_block *block, uin
             image->is_described = true;
             image->is_closed = block->flags & GP_BLOCK_LAST;
         }
+        return;
+    }
+    if (block->type < GP_CHUNK_THREAD || block->type > GP_CHUNK_DEFINITIONS) {
+        image->damaged_parts++;
         return;
     }
     if (block->clocks.ns)
@@ -90,8 +96,28 @@ static void index_stream(struct indexer *indexer)
         if (block.number > indexer->next_number)
             image->damaged_parts += block.number - indexer->next_number;
         indexer->next_number = block.number + 1;
-        add_piece(indexer, &block, offset, false);
+        add_piece(indexer, &block, GP_IN_STREAM, offset + sizeof block);
         indexer->offset = offset = end;
+    }
+}
+
+static bool holds_chunk(uint8_t state)
+{
+    return state == GP_UNIT_OPEN || state == GP_UNIT_SEALED;
+}
+
+/* In memory at first, since a full disk is one reason for a spool to be left. */
+static void keep_salvaged(struct indexer *indexer)
+{
+    struct gp_reader *reader = indexer->reader;
+    const struct gp_bytes *stored = &indexer->packer.stored;
+    if (reader->salvaged.count < SALVAGE_MEMORY) {
+        add_piece(indexer, &indexer->packer.header, GP_IN_MEMORY, reader->salvaged.count);
+        gp_bytes_add(&reader->salvaged, stored->items, stored->count);
+    } else {
+        uint64_t offset = reader->more_salvaged.size;
+        add_piece(indexer, &indexer->packer.header, GP_IN_SCRATCH, offset);
+        gp_scratch_write(&reader->more_salvaged, stored->items, stored->count, offset);
     }
 }
 
@@ -100,9 +126,9 @@ static void salvage_chunk(struct indexer *indexer, int file, uint32_t unit, bool
 {
     struct gp_chunk chunk, again;
     if (!gp_read_chunk_header(file, unit, &chunk)) {
-        /* An open chunk may not have its header yet, and a sealed one is zeroed when it is freed.
-         */
-        if (!definitions && ((is_sealed && chunk.magic) || size_of(file) <= gp_unit_offset(unit)))
+        uint8_t state = 0; /* the collector may have freed it meanwhile */
+        gp_read_at(file, &state, 1, offsetof(struct gp_spool, states) + unit);
+        if (!definitions && holds_chunk(state) && !gp_read_chunk_header(file, unit, &chunk))
             indexer->image->damaged_parts++;
         return;
     }
@@ -114,11 +140,7 @@ static void salvage_chunk(struct indexer *indexer, int file, uint32_t unit, bool
         return; /* it went to the stream meanwhile */
     gp_pack_chunk(&indexer->packer, &indexer->translator, &chunk, indexer->data.items, is_sealed,
                   &(struct gp_progress){0});
-    struct gp_scratch *scratch = &indexer->reader->salvage;
-    uint64_t offset = scratch->size;
-    if (!gp_append_block(&indexer->packer, gp_scratch_file(scratch), &scratch->size, 0))
-        gp_scratch_failed();
-    add_piece(indexer, &indexer->packer.header, offset, true);
+    keep_salvaged(indexer);
 }
 
 static void salvage_spool(struct indexer *indexer, int file)
@@ -135,6 +157,7 @@ static void salvage_spool(struct indexer *indexer, int file)
     if (image->image.ending == GP_IMAGE_NOT_ENDED)
         image->image.end_ns = seen_alive_ns;
     image->is_described = image->has_spool = true;
+    indexer->expected_blocks = spool->stream_blocks;
     image->is_alive = gp_image_is_alive(spool, file);
     for (size_t i = 0; i < image->pieces.count; i++)
         if (image->pieces.items[i].type == GP_CHUNK_DEFINITIONS &&
@@ -143,7 +166,7 @@ static void salvage_spool(struct indexer *indexer, int file)
     for (int definitions = 1; definitions >= 0; definitions--) {
         for (uint32_t unit = 0; unit < GP_MIN(spool->unit_count, GP_MAX_UNITS); unit++) {
             uint8_t state = spool->states[unit];
-            if (state == GP_UNIT_OPEN || state == GP_UNIT_SEALED)
+            if (holds_chunk(state))
                 salvage_chunk(indexer, file, unit, state == GP_UNIT_SEALED, definitions);
         }
     }
@@ -200,6 +223,26 @@ static void drop_repeats(struct gp_image_state *image)
     image->pieces.count = kept;
 }
 
+static bool has_gaps(const struct gp_image_state *image)
+{
+    for (size_t i = 0; i < image->pieces.count; i++) {
+        const struct gp_piece *piece = &image->pieces.items[i];
+        bool follows = i && piece[-1].type == piece->type && piece[-1].writer == piece->writer;
+        if ((piece->type == GP_CHUNK_THREAD || piece->type == GP_CHUNK_WORK) &&
+            piece->sequence > (follows ? piece[-1].sequence + 1 : 0))
+            return true;
+    }
+    return false;
+}
+
+static bool has_losses(const struct gp_image_state *image)
+{
+    for (size_t i = 0; i < GP_LOSS_CAUSE_LIMIT; i++)
+        if (image->image.losses[i].events || image->run->file.losses[i].events)
+            return true;
+    return false;
+}
+
 static int open_spool(const struct gp_run_state *run, const char *folder, uint32_t number)
 {
     char *path = gp_format("%s/%s/%" PRIu32 GP_SPOOL_SUFFIX, run->path, folder, number);
@@ -225,8 +268,12 @@ struct gp_image_state *gp_index_image(struct gp_reader *reader, struct gp_run_st
         reader->catalog.bytes += size_of(spool_file);
         salvage_spool(&indexer, spool_file);
         index_stream(&indexer);
+        if (indexer.expected_blocks > indexer.next_number)
+            image->damaged_parts += indexer.expected_blocks - indexer.next_number;
     }
     drop_repeats(image);
+    if (!image->damaged_parts && !image->is_alive && has_gaps(image) && !has_losses(image))
+        image->damaged_parts++;
     free(indexer.data.items);
     gp_packer_free(&indexer.packer);
     gp_translator_free(&indexer.translator);

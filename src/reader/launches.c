@@ -9,8 +9,9 @@
 static bool awaits_work(const void *item)
 {
     const struct gp_launch_entry *entry = item;
-    return entry->launches_many ||
-           ((entry->correlation || entry->is_announced) && !entry->work_count);
+    if (!entry->correlation)
+        return entry->is_announced || entry->work_count;
+    return entry->launches_many || !entry->work_count;
 }
 
 static bool is_pending(const void *item)
@@ -35,10 +36,11 @@ static struct gp_announcement *announcement(struct gp_reader *reader,
 }
 
 void gp_announce(struct gp_reader *reader, const struct gp_image_state *image, uint64_t id,
-                 const struct gp_work *work)
+                 const struct gp_work *work, bool is_call_read)
 {
     struct gp_launch_entry *entry = gp_launch_entry(reader, image, id);
-    if (entry->work_count)
+    /* An entry that is gone although its call was read has had its work. */
+    if (entry->work_count || (is_call_read && !entry->correlation))
         return;
     entry->is_announced = true;
     *announcement(reader, image, id) = (struct gp_announcement){*work, true};
@@ -57,7 +59,6 @@ uint64_t gp_log_range(struct gp_reader *reader, struct gp_name name)
     gp_bytes_add(entry, name.text, name.size + (size_t)1);
     uint64_t place = reader->range_log.size;
     gp_scratch_write(&reader->range_log, entry->items, entry->count, place);
-    reader->range_log.size = place + entry->count;
     return reader->logged_range_place = GP_LOGGED_RANGE | place;
 }
 

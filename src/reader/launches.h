@@ -39,7 +39,7 @@ gp_launch_entry(struct gp_reader *reader, const struct gp_image_state *image, ui
 
 void gp_begin_launches(struct gp_reader *reader);
 void gp_announce(struct gp_reader *reader, const struct gp_image_state *image, uint64_t id,
-                 const struct gp_work *work);
+                 const struct gp_work *work, bool is_call_read);
 void gp_withdraw(struct gp_reader *reader, const struct gp_image_state *image, uint64_t id);
 
 /* For a name without an id. Returns a value for `range`. */

@@ -7,6 +7,7 @@
 #include "reader/state.h"
 #include "support/message.h"
 
+#define MAX_UNLISTED 1024
 #define HEARTBEAT_LIMIT_NS (10 * (int64_t)GP_NS_PER_S)
 #define SAME_BOOT_NS (60 * (int64_t)GP_NS_PER_S) /* by when a host's clocks say that it started */
 
@@ -101,6 +102,10 @@ static void add_run(struct gp_reader *reader, const char *name)
     list_images(elsewhere, &numbers);
     list_images(run->path, &numbers);
     free(elsewhere);
+    /* A listing can miss both files of an image while the collector swaps one for the other. */
+    size_t unlisted = GP_MIN(run->file.numbers_taken, numbers.count + MAX_UNLISTED);
+    for (uint32_t number = 1; number <= unlisted; number++)
+        *GP_APPEND(numbers) = number;
     if (!run->is_sound && !numbers.count) { /* not ours */
         free(run->path);
         return;

@@ -85,7 +85,8 @@ void gp_reader_close(struct gp_reader *reader)
     for (size_t i = 0; i < GP_COUNT_OF(arrays); i++)
         free(arrays[i]);
     ZSTD_freeDCtx(reader->decompressor);
-    gp_scratch_close(&reader->salvage);
+    free(reader->salvaged.items);
+    gp_scratch_close(&reader->more_salvaged);
     gp_scratch_close(&reader->range_log);
     gp_table_free(&reader->physical_devices);
     gp_table_free(&reader->remark_hashes);

@@ -1,5 +1,6 @@
 /* Says what a recording lacks, and why. */
 #include <inttypes.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -47,15 +48,16 @@ static void remark_on_losses(struct gp_reader *reader, const struct gp_process *
         GP_LOSS_CAUSES(X)
 #undef X
     };
-    for (size_t i = 0; i < GP_LOSS_CAUSE_COUNT; i++) {
+    static const char *const unknown[] = {"unknown", "this version does not know the cause"};
+    for (size_t i = 0; i < GP_LOSS_CAUSE_LIMIT; i++) {
+        const char *const *cause = i < GP_LOSS_CAUSE_COUNT ? causes[i] : unknown;
         uint64_t count = counts[i].events;
         if (!count)
             continue;
-        *GP_APPEND(reader->losses) =
-            (struct gp_loss){process, causes[i][0],       causes[i][1],     true,
-                             count,   counts[i].first_ns, counts[i].last_ns};
+        *GP_APPEND(reader->losses) = (struct gp_loss){
+            process, cause[0], cause[1], true, count, counts[i].first_ns, counts[i].last_ns};
         gp_remark(reader, "loss", true, "%s lost %" PRIu64 " event%s: %s", title, count,
-                  count == 1 ? "" : "s", causes[i][1]);
+                  count == 1 ? "" : "s", cause[1]);
     }
 }
 
@@ -78,18 +80,9 @@ static void remark_on_files(struct gp_reader *reader, const struct gp_image_stat
                   image->stream_path, image->damaged_parts, image->damaged_parts == 1 ? "" : "s");
     if (image->damaged_parts || lacks_end)
         add_damage(reader, image);
-    if (!lacks_end)
-        return;
-    char *link = gp_format("%s/" GP_SPOOL_LINK, image->run->path);
-    char target[1024] = "";
-    if (readlink(link, target, sizeof target - 1) > 0)
-        gp_remark(reader, "damage", true,
-                  "%s lacks its end, which was left in %s on %s; copy the files there into %s",
-                  image->stream_path, target, image->process.host, image->run->path);
-    else
+    if (lacks_end)
         gp_remark(reader, "damage", true, "%s is truncated: its last events are missing",
                   image->stream_path);
-    free(link);
 }
 
 static void remark_on_image(struct gp_reader *reader, const struct gp_image_state *image)
@@ -113,6 +106,31 @@ static void remark_on_image(struct gp_reader *reader, const struct gp_image_stat
     free(title);
 }
 
+static void remark_on_distant_spools(struct gp_reader *reader, const struct gp_run_state *run)
+{
+    char *link = gp_format("%s/" GP_SPOOL_LINK, run->path);
+    char target[PATH_MAX] = "";
+    if (!run->is_active && readlink(link, target, sizeof target - 1) > 0 && access(link, R_OK))
+        gp_remark(reader, "damage", true,
+                  "the last events may have been left in %s on %s; copy its spools into %s, and "
+                  "remove the link \"" GP_SPOOL_LINK "\" there",
+                  target, run->program->process.host, run->path);
+    free(link);
+}
+
+static void repeat_notices(struct gp_reader *reader, const struct gp_run_state *run)
+{
+    char *path = gp_format("%s/" GP_NOTICE_FILE, run->path);
+    char text[16384], *rest = NULL;
+    gp_read_small_file(path, text, sizeof text);
+    for (char *line = strtok_r(text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
+        bool spoils = *line == '0' + GP_MISSING;
+        if (strchr(line, ' '))
+            gp_remark(reader, spoils ? "source" : "note", spoils, "%s", strchr(line, ' ') + 1);
+    }
+    free(path);
+}
+
 static void remark_on_run(struct gp_reader *reader, const struct gp_run_state *run)
 {
     if (!run->is_sound) {
@@ -130,10 +148,12 @@ static void remark_on_run(struct gp_reader *reader, const struct gp_run_state *r
         add_damage(reader, run->program);
     }
     if (run->file.unfollowed)
-        gp_remark(
-            reader, "note", false,
-            "programs that were started with a cleared environment, and so not followed: %" PRIu32,
-            (uint32_t)run->file.unfollowed);
+        gp_remark(reader, "note", false,
+                  "programs that were started without gpuprof's environment variables, or as "
+                  "another user, and so may be missing in whole or in part: %" PRIu32,
+                  (uint32_t)run->file.unfollowed);
+    remark_on_distant_spools(reader, run);
+    repeat_notices(reader, run);
 }
 
 static void remark_on_ranks(struct gp_reader *reader)

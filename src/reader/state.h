@@ -9,6 +9,13 @@
 #include "support/heap.h"
 #include "support/pages.h"
 
+/* What is packed from a spool is kept by the reader. */
+enum gp_place {
+    GP_IN_STREAM,
+    GP_IN_MEMORY,
+    GP_IN_SCRATCH
+};
+
 /* Where a block is, and what it holds. */
 struct gp_piece {
     uint64_t offset; /* of what follows the header */
@@ -23,7 +30,7 @@ struct gp_piece {
     uint32_t order; /* in which it was found */
     uint8_t type;
     uint8_t flags;
-    bool is_salvaged; /* packed from a spool into the reader's scratch file */
+    uint8_t place;
 };
 
 /* One `gpuprof record`. */
@@ -80,7 +87,8 @@ struct gp_reader {
     GP_ARRAY(struct gp_image_state *) images; /* by host, then begin */
     bool is_one_run;
 
-    struct gp_scratch salvage;
+    struct gp_bytes salvaged;
+    struct gp_scratch more_salvaged;
     struct gp_bytes stored;
     struct ZSTD_DCtx_s *decompressor;
     size_t open_streams;

@@ -33,6 +33,19 @@ static int stream_file(struct gp_reader *reader, struct gp_image_state *image)
     return image->stream_file;
 }
 
+static const uint8_t *stored_bytes(struct gp_reader *reader, struct gp_image_state *image,
+                                   const struct gp_piece *piece)
+{
+    if (piece->place == GP_IN_MEMORY)
+        return reader->salvaged.items + piece->offset;
+    GP_RESERVE(reader->stored, piece->stored_size + (size_t)1);
+    int file =
+        piece->place == GP_IN_SCRATCH ? reader->more_salvaged.file : stream_file(reader, image);
+    size_t size = gp_read_at(file, reader->stored.items, piece->stored_size, piece->offset);
+    memset(reader->stored.items + size, 0, piece->stored_size - size);
+    return reader->stored.items;
+}
+
 bool gp_load_payload(struct gp_reader *reader, struct gp_image_state *image,
                      const struct gp_piece *piece, struct gp_bytes *payload)
 {
@@ -41,11 +54,8 @@ bool gp_load_payload(struct gp_reader *reader, struct gp_image_state *image,
     /* A column that runs over meets zeros, one for each record, so decoding needs no checks. */
     size_t padding = piece->record_count + GP_MAX_VARINT;
     GP_RESERVE(*payload, piece->payload_size + padding);
-    GP_RESERVE(reader->stored, piece->stored_size + (size_t)1);
-    int file = piece->is_salvaged ? reader->salvage.file : stream_file(reader, image);
-    size_t size = gp_read_at(file, reader->stored.items, piece->stored_size, piece->offset);
     payload->count = ZSTD_decompressDCtx(reader->decompressor, payload->items, piece->payload_size,
-                                         reader->stored.items, size);
+                                         stored_bytes(reader, image, piece), piece->stored_size);
     if (payload->count != piece->payload_size) {
         payload->count = 0;
         image->damaged_parts++;

@@ -2,8 +2,8 @@
 #include "reader/launches.h"
 #include "reader/unpack.h"
 
-#define SORTED_RUN 16
-#define SLICES 1024 /* of a block's time */
+#define MAX_SLICES 8192
+#define FEW 16
 
 /* What all work of one template has in common. */
 struct kind {
@@ -99,50 +99,47 @@ static inline void emit(struct gp_reader *reader, struct gp_image_state *image, 
         reader->visitor.work(reader->visitor.context, &row);
 }
 
-/* Streams report with different delays. This brings their items nearly into order, and is stable.
- */
-static void deal_into_slices(const struct item *items, size_t count, struct item *dealt)
-{
-    uint64_t first = UINT64_MAX, last = 0;
-    for (size_t i = 0; i < count; i++) {
-        first = GP_MIN(first, items[i].begin_ns);
-        last = GP_MAX(last, items[i].begin_ns);
-    }
-    unsigned shift = 0;
-    while ((last - first) >> shift >= SLICES)
-        shift++;
-    uint32_t places[SLICES + 1] = {0};
-    for (size_t i = 0; i < count; i++)
-        places[((items[i].begin_ns - first) >> shift) + 1]++;
-    for (size_t slice = 1; slice < SLICES; slice++)
-        places[slice] += places[slice - 1];
-    for (size_t i = 0; i < count; i++)
-        dealt[places[(items[i].begin_ns - first) >> shift]++] = items[i];
-}
-
-/* A merge sort that costs little when the items are nearly in order. */
-static void sort_items(struct item *items, size_t count, struct item *spare)
+static void sort_few(struct item *items, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
         struct item item = items[i];
         size_t place = i;
-        for (; place % SORTED_RUN && items[place - 1].begin_ns > item.begin_ns; place--)
+        for (; place && items[place - 1].begin_ns > item.begin_ns; place--)
             items[place] = items[place - 1];
         items[place] = item;
     }
-    for (size_t width = SORTED_RUN; width < count; width *= 2) {
-        for (size_t middle = width; middle < count; middle += 2 * width) {
-            size_t place = middle, right = middle, end = GP_MIN(middle + width, count);
-            while (place > middle - width && items[place - 1].begin_ns > items[middle].begin_ns)
-                place--;
-            size_t moved = middle - place;
-            memcpy(spare, items + place, moved * sizeof *spare);
-            for (size_t left = 0; left < moved;)
-                items[place++] = right < end && items[right].begin_ns < spare[left].begin_ns
-                                     ? items[right++]
-                                     : spare[left++];
-        }
+}
+
+/* Deals the items into slices of time, and crowded slices again, until no item is far from its
+ * place. Few branches depend on the data, and equal items keep their order. */
+static void sort_roughly(struct item *items, size_t count, struct item *spare)
+{
+    uint64_t first = UINT64_MAX, last = 0;
+    bool is_sorted = true;
+    for (size_t i = 0; i < count; i++) {
+        is_sorted &= items[i].begin_ns >= last;
+        first = GP_MIN(first, items[i].begin_ns);
+        last = GP_MAX(last, items[i].begin_ns);
     }
+    if (is_sorted)
+        return;
+    size_t slices = GP_MIN(2 * count, MAX_SLICES);
+    unsigned shift = 0;
+    while ((last - first) >> shift >= slices)
+        shift++;
+    slices = ((last - first) >> shift) + 1;
+    uint32_t places[slices + 1];
+    memset(places, 0, sizeof places);
+    for (size_t i = 0; i < count; i++)
+        places[((items[i].begin_ns - first) >> shift) + 1]++;
+    for (size_t slice = 1; slice < slices; slice++)
+        places[slice] += places[slice - 1];
+    for (size_t i = 0; i < count; i++)
+        spare[places[(items[i].begin_ns - first) >> shift]++] = items[i];
+    memcpy(items, spare, count * sizeof *items);
+    for (size_t slice = 0, start = 0; slice < slices; start = places[slice++])
+        if (places[slice] - start > FEW)
+            sort_roughly(items + start, places[slice] - start, spare);
 }
 
 static void add_unfinished(void *context, uint64_t launch_key, const void *work)
@@ -180,10 +177,10 @@ static void load(struct merger *merger, struct block *block)
             item.end_ns = gp_ticks_to_ns(scale, &line, item.end_ns);
         }
         item.end_ns = GP_MAX(item.end_ns, item.begin_ns);
-        merger->spare.items[block->count++] = item;
+        block->items[block->count++] = item;
     }
-    deal_into_slices(merger->spare.items, block->count, block->items);
-    sort_items(block->items, block->count, merger->spare.items);
+    sort_roughly(block->items, block->count, merger->spare.items);
+    sort_few(block->items, block->count);
 }
 
 static void add_blocks(struct merger *merger, struct gp_image_state *image)

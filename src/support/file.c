@@ -39,19 +39,19 @@ const char *gp_temporary_folder(void)
     return folder && *folder ? folder : "/tmp";
 }
 
-void gp_scratch_failed(void)
+static _Noreturn void fail(void)
 {
     gp_fatal("cannot use a temporary file in %s: %s; set TMPDIR to a folder with room",
              gp_temporary_folder(), strerror(errno));
 }
 
-int gp_scratch_file(struct gp_scratch *scratch)
+static int scratch_file(struct gp_scratch *scratch)
 {
     if (!scratch->is_open) {
         char *path = gp_format("%s/gpuprof-XXXXXX", gp_temporary_folder());
         scratch->file = mkostemp(path, O_CLOEXEC);
         if (scratch->file < 0)
-            gp_scratch_failed();
+            fail();
         unlink(path);
         free(path);
         scratch->is_open = true;
@@ -61,15 +61,15 @@ int gp_scratch_file(struct gp_scratch *scratch)
 
 void gp_scratch_write(struct gp_scratch *scratch, const void *data, size_t size, uint64_t offset)
 {
-    if (!gp_write_at(gp_scratch_file(scratch), data, size, offset))
-        gp_scratch_failed();
+    if (!gp_write_at(scratch_file(scratch), data, size, offset))
+        fail();
     scratch->size = GP_MAX(scratch->size, offset + size);
 }
 
 void gp_scratch_read(const struct gp_scratch *scratch, void *data, size_t size, uint64_t offset)
 {
     if (gp_read_at(scratch->file, data, size, offset) != size)
-        gp_scratch_failed();
+        fail();
 }
 
 void gp_scratch_close(struct gp_scratch *scratch)

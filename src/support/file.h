@@ -19,10 +19,8 @@ struct gp_scratch {
     uint64_t size;
 };
 
-int gp_scratch_file(struct gp_scratch *scratch);
 void gp_scratch_write(struct gp_scratch *scratch, const void *data, size_t size, uint64_t offset);
 void gp_scratch_read(const struct gp_scratch *scratch, void *data, size_t size, uint64_t offset);
-_Noreturn void gp_scratch_failed(void);
 void gp_scratch_close(struct gp_scratch *scratch);
 
 #endif

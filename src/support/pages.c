@@ -29,9 +29,7 @@ static void evict(struct gp_pages *pages, const struct gp_page *page)
     else
         tail->count = start;
     if (tail->count >= LOG_TAIL_SIZE) {
-        uint64_t size = pages->log.size;
-        gp_scratch_write(&pages->log, tail->items, tail->count, size);
-        pages->log.size = size + tail->count;
+        gp_scratch_write(&pages->log, tail->items, tail->count, pages->log.size);
         tail->count = 0;
     }
 }

@@ -185,6 +185,26 @@ static void deep(void)
         roctxRangePop();
 }
 
+/* Prints a line for each SIGTERM, until a line comes from stdin. */
+static void say_term(int unused)
+{
+    (void)unused;
+    require(write(STDOUT_FILENO, "term\n", 5) == 5, "write");
+}
+
+static void tell_signals(void)
+{
+    signal(SIGTERM, say_term);
+    wait_for_line();
+}
+
+static void become_daemon(void)
+{
+    ranges("parent", 1);
+    require(!daemon(1, 1), "daemon");
+    ranges("child", 1);
+}
+
 /* NAME COUNT */
 static void plain(void)
 {
@@ -199,9 +219,9 @@ int main(int argc, char **argv)
     } hardships[] = {{"count", count},     {"pause", pause_between},     {"threads", short_threads},
                      {"exec", exec},       {"fork", fork_inside_range},  {"leave", leave_child},
                      {"close", close_all}, {"interrupted", interrupted}, {"deep", deep},
-                     {"plain", plain}};
+                     {"plain", plain},     {"signals", tell_signals},    {"daemon", become_daemon}};
     arguments = argv + 2;
-    for (size_t i = 0; argc > 2 && i < sizeof hardships / sizeof *hardships; i++) {
+    for (size_t i = 0; argc > 1 && i < sizeof hardships / sizeof *hardships; i++) {
         if (!strcmp(argv[1], hardships[i].name)) {
             hardships[i].run();
             return 0;

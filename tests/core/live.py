@@ -42,10 +42,11 @@ def wait_until(condition):
 
 
 def program_pid(record):
-    """The child of a running `gpuprof record`."""
+    """The program that a running `gpuprof record` started."""
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError):
-            if int(stat.read_text().rpartition(")")[2].split()[1]) == record.pid:
+            name, _, fields = stat.read_text().rpartition(")")
+            if int(fields.split()[1]) == record.pid and not name.endswith("(cat"):
                 return int(stat.parent.name)
     raise AssertionError("no program")
 

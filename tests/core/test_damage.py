@@ -8,11 +8,12 @@ import struct
 
 import pytest
 from harness import Recording, gpuprof, record
-from live import HARDSHIPS, finished, recording_of, remarks
+from live import HARDSHIPS, finished, recording_of, remarks, wait_until
 
 STEPS = 40000
 STEPS_PER_CHUNK = (256 << 10) // 40
 BLOCK_HEADER = 80
+SPOOL_STATES = 1560
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +100,32 @@ def test_a_truncated_spool_keeps_its_start(killed, tmp_path):
     os.truncate(file_of(copy, "*.spool"), (64 + 256 + 20) << 10)
     assert STEPS_PER_CHUNK < finished(copy)["before"] < 8000
     assert "damaged" in remarks(copy)["damage"]
+
+
+@pytest.mark.parametrize("harm", ["short stream", "no stream", "zeroed chunk", "zeroed states"])
+def test_damage_shows_beside_a_spool(tmp_path, harm):
+    with recording_of(tmp_path, HARDSHIPS, "pause", 30000, 20000) as (process, recording):
+        process.stdout.readline()
+        wait_until(lambda: any(f.stat().st_size > 2000 for f in recording.path.glob("*/*.stream")))
+        process.kill()
+        process.communicate("\n", timeout=60)
+    assert recording.check()["whole"]
+    stream, spool = file_of(recording, "*.stream"), file_of(recording, "*.spool")
+    data = bytearray(spool.read_bytes())
+    in_use = [unit for unit in range(16) if data[SPOOL_STATES + unit] in (2, 3)]
+    if harm == "short stream":
+        os.truncate(stream, 1000)
+    elif harm == "no stream":
+        stream.unlink()
+    elif harm == "zeroed chunk":
+        start = (64 + 256 * in_use[-1]) << 10
+        data[start : start + 4096] = bytes(4096)
+    else:
+        sealed = [unit for unit in in_use if data[SPOOL_STATES + unit] == 3]
+        for unit in sealed:
+            data[SPOOL_STATES + unit] = 0
+    spool.write_bytes(data)
+    assert "damaged" in remarks(recording)["damage"]
 
 
 def test_a_newer_format_is_refused(copy):

@@ -40,6 +40,14 @@ def test_a_launch_waits_for_its_work_behind_any_number_of_others(tmp_path):
     assert owners == {"early": 5}
 
 
+def test_work_that_is_read_long_before_its_announcement_counts_once(tmp_path):
+    # The marks end a turn of the reader between the first call and its announcement.
+    child = f"fork\nrepeat {MANY}\nlaunch kernel k begin={SECOND} end={SECOND}\nend\nend"
+    script = f"repeat 253\nmark m\nend\nlaunch kernel first begin=1 end=2\n{child}"
+    events = play(tmp_path, script).check()["events"]
+    assert (events["kernels"], events["unfinished"]) == (MANY + 1, 0)
+
+
 def test_a_range_without_an_id_still_owns_its_work(tmp_path):
     script = "repeat 20100\npush step$\nlaunch kernel k begin=$ end=$\npop\nend"
     assert columns(play(tmp_path, script).table("kernels"), "range") == [

@@ -34,10 +34,18 @@ def test_exec_of_a_silent_program_keeps_its_status(tmp_path):
     assert endings(recording) == [(0, "exec", None), (1, "exit", 3)]
 
 
-def test_a_cleared_environment_is_noted(tmp_path):
-    recording = record(tmp_path, "env", "-i", HARDSHIPS, "plain", "unseen", 1)
+@pytest.mark.parametrize("way", ["execve(c[0], c, {})", "waitpid(os.posix_spawn(c[0], c, {}), 0)"])
+def test_a_cleared_environment_is_noted(tmp_path, way):
+    script = f"import os, sys; c = sys.argv[1:]; os.{way}"
+    recording = record(tmp_path, sys.executable, "-c", script, HARDSHIPS, "plain", "unseen", 1)
     assert not recording.table("ranges")
-    assert "cleared environment" in remarks(recording)["note"]
+    assert "without gpuprof's environment" in remarks(recording)["note"]
+
+
+def test_a_daemon_is_no_crash(tmp_path):
+    recording = record(tmp_path, "sh", "-c", '"$0" daemon | cat', HARDSHIPS)
+    assert finished(recording) == {"parent": 1, "child": 1}
+    assert recording.check()["whole"]
 
 
 @pytest.mark.parametrize("kind", ["fork", "raw"])

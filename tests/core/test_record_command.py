@@ -1,6 +1,8 @@
 """`gpuprof record` as a wrapper: statuses, signals, the environment and job keys."""
 
+import os
 import signal
+import time
 
 import pytest
 from harness import GPUPROF, Recording, gpuprof, record, run
@@ -21,8 +23,9 @@ def test_the_summary_counts_and_names_the_next_step(tmp_path):
     assert recording.result.stderr == expected
 
 
-def test_a_source_that_gave_nothing_is_explained(tmp_path):
-    result = record(tmp_path, *PLAIN, options=["--trace", "markers,OpenCL"]).result
+@pytest.mark.parametrize("ranges", [5, 12_000_000])
+def test_a_source_that_gave_nothing_is_explained(tmp_path, ranges):
+    result = record(tmp_path, *PLAIN[:-1], ranges, options=["--trace", "markers,OpenCL"]).result
     assert "no OpenCL" in result.stderr
 
 
@@ -99,3 +102,31 @@ def test_the_slower_clock_gives_the_same_events(tmp_path):
     times = [row[end] for row in recording.table("ranges") for end in ("begin_ns", "end_ns")]
     times = [process["begin_ns"], *times, process["end_ns"]]
     assert (len(times), times) == (12, sorted(times))
+
+
+def test_a_signal_for_the_whole_job_arrives_once(tmp_path):
+    with recording_of(tmp_path, HARDSHIPS, "signals") as (process, _):
+        process.stdout.readline()
+        for send in (os.killpg, os.kill, os.killpg):
+            time.sleep(0.2)  # for a second one to come, if it would
+            send(process.pid, signal.SIGTERM)
+            assert process.stdout.readline() == "term\n"
+        time.sleep(0.2)
+        process.stdin.close()
+        assert not process.stdout.read()
+
+
+@pytest.mark.parametrize(("options", "kind"), [([], "note"), (["--trace", "markers"], "source")])
+def test_a_hook_that_another_tool_holds_is_remembered(tmp_path, options, kind):
+    recording = record(tmp_path, *PLAIN, options=options, env={"NVTX_INJECTION64_PATH": "/other"})
+    assert "another tool" in recording.result.stderr
+    assert "another tool" in remarks(recording)[kind]
+    assert recording.check()["whole"] == (kind == "note")
+
+
+def test_a_second_run_in_one_slurm_step_is_noted(tmp_path):
+    command = ("record", "-o", tmp_path / "r", *PLAIN)
+    step = {"SLURM_JOB_ID": 12, "SLURM_STEP_ID": 0}
+    assert "more than one run" not in gpuprof(*command, env=step).stderr
+    assert "more than one run" in gpuprof(*command, env=step).stderr
+    assert "more than one run" in remarks(Recording(tmp_path / "r"))["note"]

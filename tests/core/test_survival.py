@@ -101,7 +101,7 @@ def test_a_wiped_node_loses_only_the_last_moment(tmp_path):
         process.communicate(timeout=60)
     shutil.rmtree(local)
     assert finished(recording) == {"before": 1000}
-    assert str(local) in remarks(recording)["damage"]
+    assert str(local) in gpuprof("check", recording.path, status=1).stdout
 
 
 @pytest.mark.parametrize("limit", [16 << 10, 700 << 10], ids=["no-spool", "two-chunks"])
@@ -114,6 +114,13 @@ def test_with_no_space_the_program_runs_on_and_the_loss_is_counted(tmp_path, lim
     assert recording.check()["events"]["ranges"] + lost(recording)["disk_full"] == steps
     assert "free some space" in remarks(recording)["loss"]
     assert "lost" in recording.result.stderr
+
+
+def test_a_spool_is_read_without_a_temporary_folder(tmp_path):
+    with recording_of(tmp_path, HARDSHIPS, "pause", 20000, 0) as (process, recording):
+        process.stdout.readline()
+        result = gpuprof("check", recording.path, status=1, env={"TMPDIR": "/nonexistent"})
+    assert "20,001 ranges" in result.stdout
 
 
 def test_a_stalled_collector_costs_events_only_past_the_cap(tmp_path):

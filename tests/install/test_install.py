@@ -17,9 +17,9 @@ BACKEND_HOOKS = {
 }
 ROCTX = """roctxMarkA roctxRangePushA roctxRangePop roctxRangeStartA roctxRangeStop
     roctxRegisterTracerCallback roctx_version_major roctx_version_minor""".split()
-# The C library's functions that the agent wraps, to see a process image end.
+# The C library's functions that the agent wraps, to see a process image end or escape.
 WRAPPED = set("_exit _Exit execl execle execlp execv execve execvp execvpe fexecve".split())
-WRAPPED |= {"cuptiSubscribe", "cuptiSubscribe_v2"}
+WRAPPED |= {"daemon", "posix_spawn", "posix_spawnp", "cuptiSubscribe", "cuptiSubscribe_v2"}
 
 
 @pytest.fixture(scope="module")
