@@ -43,6 +43,10 @@ class Setup:
         """ns for a pair, and the peak KiB of the program and of its parent."""
         return list(map(float, run(*prefix, self.program("bench-ranges"), kind, pairs).split()))
 
+    def ranges_through(self, stand_in: str) -> float:
+        library = self.build / "tests" / "lib" / f"libbench-{stand_in}.so"
+        return self.ranges("roctx", PAIRS, "env", f"LD_PRELOAD={library}")[0]
+
     def recorded_ranges(self, pairs: int, checked: bool = True) -> list[float]:
         path = self.scratch / "ranges.gpuprof"
         figures = self.ranges("roctx", pairs, self.gpuprof, "record", "-o", path, "--")
@@ -107,8 +111,7 @@ def lttng_ranges(setup: Setup) -> float:
     run("lttng", "enable-channel", "-u", "--subbuf-size=8M", "--num-subbuf=8", "ranges")
     run("lttng", "enable-event", "-u", "-c", "ranges", "bench:*")
     run("lttng", "start")
-    library = setup.build / "tests" / "lib" / "libbench-lttng.so"
-    each = setup.ranges("roctx", PAIRS, "env", f"LD_PRELOAD={library}")[0]
+    each = setup.ranges_through("lttng")
     run("lttng", "destroy", "gpuprof-bench")
     if sum(file.stat().st_size for file in output.rglob("*")) < PAIRS * len("attention.forward"):
         sys.exit("LTTng did not record the ranges")
@@ -124,6 +127,7 @@ def measure_markers(setup: Setup) -> None:
         "recorded": lambda: setup.recorded_ranges(PAIRS)[0],
         "LTTng-UST": lambda: lttng_ranges(setup),
         "no profiler": lambda: setup.ranges("roctx", PAIRS)[0],
+        "empty": lambda: setup.ranges_through("empty"),
     }
     with lttng_daemon(setup):
         samples = take_turns(modes, setup.rounds)
@@ -132,6 +136,28 @@ def measure_markers(setup: Setup) -> None:
     show("control / floor", spread(ratios(samples, "control", "floor"), 2))
     show("recorded / floor", spread(ratios(samples, "recorded", "floor"), 2), "1.7")
     show("recorded / LTTng-UST", spread(ratios(samples, "recorded", "LTTng-UST"), 2), "0.25")
+    show("no profiler / empty", spread(ratios(samples, "no profiler", "empty"), 2))
+
+
+def measure_opencl(setup: Setup) -> None:
+    print("OpenCL: a kernel of one work-item, us")
+    path = setup.scratch / "opencl.gpuprof"
+
+    def storm(*prefix: object) -> float:
+        each_ns = float(run(*prefix, setup.program("opencl-user"), "storm").split()[0])
+        shutil.rmtree(path, ignore_errors=True)
+        return each_ns / 1e3
+
+    modes: dict[str, Callable[[], float]] = {
+        "plain": storm,
+        "control": storm,
+        "recorded": lambda: storm(setup.gpuprof, "record", "-o", path, "--"),
+    }
+    samples = take_turns(modes, setup.rounds)
+    for name, values in samples.items():
+        show(name, spread(values, 2))
+    for name in list(modes)[1:]:
+        show(f"{name} / plain", spread(ratios(samples, name, "plain"), 2))
 
 
 def measure_footprint(setup: Setup) -> None:
@@ -184,12 +210,14 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--events", type=int, default=100_000_000, help="how many to read")
     parser.add_argument("--recording", type=Path, default=REAL_RECORDING, help="what to repeat")
-    parser.add_argument("--only", choices=["markers", "footprint", "reading"])
+    parser.add_argument("--only", choices=["markers", "opencl", "footprint", "reading"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         setup = Setup(options.build.resolve(), Path(scratch), options.rounds)
         if options.only in (None, "markers"):
             measure_markers(setup)
+        if options.only in (None, "opencl"):
+            measure_opencl(setup)
         if options.only in (None, "footprint"):
             measure_footprint(setup)
         if options.only in (None, "reading"):
