@@ -23,9 +23,10 @@ def printed(result, key):
 
 
 def whole_kernels(recording):
-    assert recording.check()["whole"], remarks(recording)
+    verdict = recording.check()
+    assert verdict["whole"] and verdict["events"]["unfinished"] == 0, remarks(recording)
     kernels = tied_work(recording)
-    assert sum(row["unfinished"] or not row["name"] for row in kernels) == 0
+    assert sum(not row["name"] for row in kernels) == 0
     # The reader moves work that the device's clock put before its launch; it should not need to.
     assert max(row["shifted_ns"] for row in kernels) == 0
     return kernels

@@ -45,7 +45,8 @@ def test_sigkill_keeps_finished_kernels_and_the_running_one(tmp_path, how, victi
 def test_every_ending_has_its_times(tmp_path, how, count):
     recording = record(tmp_path, SCENES, "end", how)
     assert count_timed(recording) == len(recording.table("kernels")) == count
-    assert recording.check()["whole"], remarks(recording)
+    verdict = recording.check()
+    assert verdict["whole"] and verdict["events"]["unfinished"] == 0, remarks(recording)
 
 
 def test_children_share_the_device(tmp_path):

@@ -18,8 +18,7 @@ static struct gp_cuda_function *runtime_functions[CALLBACK_LIMIT];
 static bool wants_nested_calls;
 
 static _Thread_local struct {
-    uint32_t correlation; /* of its latest call */
-    uint32_t depth;
+    uint32_t runtime_call; /* the correlation id of its latest */
     bool hidden;
 } thread;
 
@@ -31,23 +30,42 @@ enum treatment {
     NEW_KERNEL /* outermost too */
 };
 
+/* With the call's id, since the exit of a call that began before we attached finds old bytes. */
+static void set_treatment(const CUpti_CallbackData *call, enum treatment treatment)
+{
+    *call->correlationData = (uint64_t)call->correlationId << 32 | treatment;
+}
+
+static enum treatment treatment_of(const CUpti_CallbackData *call)
+{
+    uint64_t treatment = *call->correlationData ^ (uint64_t)call->correlationId << 32;
+    return treatment <= NEW_KERNEL ? (enum treatment)treatment : DROPPED;
+}
+
 void gp_cuda_hide_thread(void)
 {
     thread.hidden = true;
 }
 
-static void enter(struct gp_cuda_function *function, const CUpti_CallbackData *call)
+static struct gp_cuda_function *function_of(bool is_runtime, CUpti_CallbackId id)
+{
+    return (is_runtime ? runtime_functions : driver_functions)[id];
+}
+
+static void enter(bool is_runtime, CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     /* The driver calls that carry out a runtime call share its correlation id. */
-    bool is_nested = thread.depth++ && call->correlationId == thread.correlation;
+    bool is_nested = call->correlationId == thread.runtime_call;
     if (thread.hidden || (is_nested && !wants_nested_calls)) {
-        *call->correlationData = DROPPED;
+        set_treatment(call, DROPPED);
         return;
     }
+    if (is_runtime)
+        thread.runtime_call = call->correlationId;
+    struct gp_cuda_function *function = function_of(is_runtime, id);
     bool is_new =
         function->role == GP_CUDA_KERNEL_LAUNCH && !is_nested && gp_cuda_kernel_is_new(call);
-    *call->correlationData = is_nested ? NESTED : is_new ? NEW_KERNEL : OUTERMOST;
-    thread.correlation = call->correlationId;
+    set_treatment(call, is_nested ? NESTED : is_new ? NEW_KERNEL : OUTERMOST);
     if (function->role == GP_CUDA_DESTROY_CONTEXT && !is_nested)
         gp_cuda_flush();
     bool launches = !is_nested && function->definition.flags & GP_FUNCTION_LAUNCHES;
@@ -58,7 +76,7 @@ static void enter(struct gp_cuda_function *function, const CUpti_CallbackData *c
 static void after_success(enum gp_cuda_role role, const CUpti_CallbackData *call)
 {
     if (role == GP_CUDA_KERNEL_LAUNCH)
-        gp_cuda_kernel_launched(call, *call->correlationData == NEW_KERNEL);
+        gp_cuda_kernel_launched(call, treatment_of(call) == NEW_KERNEL);
     else if (role == GP_CUDA_GRAPH_LAUNCH)
         gp_cuda_scan_buffers(); /* a graph's kernels can change between its launches */
     else if (role == GP_CUDA_SYNCHRONIZE)
@@ -69,18 +87,13 @@ static void after_success(enum gp_cuda_role role, const CUpti_CallbackData *call
 
 static void leave(const struct gp_cuda_function *function, const CUpti_CallbackData *call)
 {
-    if (!thread.depth)
-        return; /* it was entered before we attached */
-    thread.depth--;
-    if (*call->correlationData == DROPPED)
-        return;
     if (function->role == GP_CUDA_NO_STATUS || !call->functionReturnValue) {
         gp_call_return_void();
         return;
     }
     int32_t result = *(const int32_t *)call->functionReturnValue;
     gp_call_return(result);
-    if (*call->correlationData == NESTED)
+    if (treatment_of(call) == NESTED)
         return;
     if (function->role == GP_CUDA_END_CAPTURE)
         gp_cuda_capture_ended(); /* a capture that fails is over too */
@@ -100,13 +113,12 @@ static void callback(void *context, CUpti_CallbackDomain domain, CUpti_CallbackI
 {
     (void)context;
     if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) {
-        struct gp_cuda_function *function =
-            (domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_functions : runtime_functions)[id];
+        bool is_runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
         const CUpti_CallbackData *call = data;
         if (call->callbackSite == CUPTI_API_ENTER)
-            enter(function, call);
-        else
-            leave(function, call);
+            enter(is_runtime, id, call);
+        else if (treatment_of(call) != DROPPED)
+            leave(function_of(is_runtime, id), call);
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
         gp_cuda_module_unloads();
     } else if (domain == STATE_DOMAIN) {

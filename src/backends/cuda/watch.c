@@ -6,16 +6,18 @@
 
 #include "backends/cuda/parts.h"
 
-#define FIRST_EPOCH 1
+#define KNOWN_BITS 12
 
-static struct gp_map known_kernels;          /* symbol's address and context -> epoch */
-static _Atomic uint64_t epoch = FIRST_EPOCH; /* ends when a module is unloaded */
+static _Atomic uint64_t known_kernels[1 << KNOWN_BITS]; /* a cache of their keys */
+static _Atomic bool has_unloaded;
 static _Atomic uint32_t open_captures;    /* launches into a graph under capture have no record */
 static _Atomic uint32_t unchecked_launch; /* a correlation id; 0 if none */
 
 void gp_cuda_module_unloads(void)
 {
-    atomic_fetch_add(&epoch, 1);
+    atomic_store(&has_unloaded, true);
+    for (size_t i = 0; i < 1 << KNOWN_BITS; i++)
+        atomic_store_explicit(&known_kernels[i], 0, memory_order_relaxed);
 }
 
 void gp_cuda_capture_began(void)
@@ -35,15 +37,19 @@ static uint64_t kernel_key(const CUpti_CallbackData *call)
     return (uintptr_t)call->symbolName ^ (uint64_t)call->contextUid << 48;
 }
 
+static _Atomic uint64_t *place_of(uint64_t key)
+{
+    return &known_kernels[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - KNOWN_BITS)];
+}
+
 bool gp_cuda_kernel_is_new(const CUpti_CallbackData *call)
 {
     if (!call->symbolName)
         return true;
-    uint64_t now = atomic_load(&epoch);
-    if (gp_map_get(&known_kernels, kernel_key(call)) == now)
+    if (atomic_load(place_of(kernel_key(call))) == kernel_key(call))
         return false;
     int saved_errno = errno;
-    if (now != FIRST_EPOCH)
+    if (atomic_load(&has_unloaded))
         gp_cuda_expect_name(call->correlationId, call->symbolName);
     errno = saved_errno;
     return true;
@@ -58,10 +64,9 @@ void gp_cuda_kernel_launched(const CUpti_CallbackData *call, bool is_new)
         return;
     int saved_errno = errno;
     gp_cuda_scan_buffers();
-    uint64_t now = atomic_load(&epoch);
-    if (call->symbolName && gp_cuda_saw_launch(launch) &&
-        (now == FIRST_EPOCH || gp_cuda_name_was_right(launch)))
-        gp_map_put(&known_kernels, kernel_key(call), now);
+    if (gp_cuda_saw_launch(launch) &&
+        (!atomic_load(&has_unloaded) || gp_cuda_name_was_right(launch)))
+        atomic_store(place_of(kernel_key(call)), kernel_key(call));
     errno = saved_errno;
 }
 
