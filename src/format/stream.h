@@ -57,18 +57,31 @@ static inline uint64_t gp_unzigzag(uint64_t code)
     return code >> 1 ^ (0 - (code & 1));
 }
 
+/* May write one byte past the end. */
 static inline uint8_t *gp_write_varint(uint8_t *next, uint64_t value)
 {
-    for (; value >= 128; value >>= 7)
+    for (; value >= 128 * 128; value >>= 7)
         *next++ = (uint8_t)(value | 128);
-    *next = (uint8_t)value;
-    return next + 1;
+    /* No branch, since times waver between one byte and two. */
+    unsigned is_long = value >= 128;
+    next[0] = (uint8_t)(value | is_long << 7);
+    next[1] = (uint8_t)(value >> 7);
+    return next + 1 + is_long;
 }
 
 /* Reads at most GP_MAX_VARINT bytes. */
 static inline uint64_t gp_read_varint(const uint8_t **next)
 {
     const uint8_t *byte = *next;
+    uint32_t word;
+    memcpy(&word, byte, sizeof word);
+    uint32_t ends = ~word & 0x80808080;
+    if (ends) { /* up to four bytes, again with no branch on how many */
+        word &= ends ^ (ends - 1);
+        *next += (__builtin_ctz(ends) + 1) / 8;
+        return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) |
+               (word >> 3 & 0xfe00000);
+    }
     uint64_t value = *byte & 127;
     for (unsigned shift = 7; *byte++ >= 128 && shift < 64; shift += 7)
         value |= (uint64_t)(*byte & 127) << shift;

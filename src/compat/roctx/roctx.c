@@ -73,25 +73,42 @@ void roctxMarkA(const char *message)
         gp_mark(GP_DOMAIN_ROCTX, message);
 }
 
-int roctxRangePushA(const char *message)
+/* Out of line, like pop_in_view, so that with nobody watching a call needs no stack frame. */
+__attribute__((noinline)) static int push_in_view(const char *message, int level)
 {
     tell_tracer(TRACER_PUSH, message, 0);
-    int level = open_ranges++;
     if (gp_range_push)
         gp_range_push(GP_DOMAIN_ROCTX, message);
     return level;
 }
 
-int roctxRangePop(void)
+__attribute__((noinline)) static int pop_in_view(int level)
 {
     tell_tracer(TRACER_POP, NULL, 0);
-    int level = open_ranges - 1;
-    if (level < 0)
-        return -1;
-    open_ranges = level;
-    if (gp_range_pop)
+    if (gp_range_pop && level >= 0)
         gp_range_pop(GP_DOMAIN_ROCTX);
     return level;
+}
+
+static inline bool is_watched(void)
+{
+    return __builtin_expect((uintptr_t)gp_range_push |
+                                (uintptr_t)atomic_load_explicit(&tracer, memory_order_relaxed),
+                            0);
+}
+
+int roctxRangePushA(const char *message)
+{
+    int level = open_ranges++;
+    return is_watched() ? push_in_view(message, level) : level;
+}
+
+int roctxRangePop(void)
+{
+    int level = open_ranges - 1;
+    if (level >= 0)
+        open_ranges = level;
+    return is_watched() ? pop_in_view(level) : level;
 }
 
 roctx_range_id_t roctxRangeStartA(const char *message)
