@@ -45,8 +45,8 @@ test: deps
 	$(pytest) $(TESTS)
 
 test-gpu:
-	$(call build,-DGPUPROF_TESTS=ON)
-	$(pytest) tests/gpu
+	tests/gpu/batch build $(WORKLOADS)
+	tests/gpu/batch run build-gpu/results test
 
 bench:
 	scripts/install-packages build demo test bench

@@ -19,7 +19,8 @@ CUresult cuInit(unsigned Flags)
     void *tool = path ? dlopen(path, RTLD_NOW) : NULL;
     if (tool)
         ((int (*)(void))dlsym(tool, "InitializeInjection"))();
-    return state = setting("STAND_IN_INIT_RESULT", CUDA_SUCCESS);
+    state = setting("STAND_IN_INIT_RESULT", CUDA_SUCCESS);
+    return state;
 }
 
 CUresult cuDriverGetVersion(int *driverVersion)
