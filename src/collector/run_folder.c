@@ -9,6 +9,7 @@
 #include <sys/timex.h>
 #include <sys/vfs.h>
 
+#include "format/files.h"
 #include "format/records.h"
 #include "support/file.h"
 #include "support/message.h"
@@ -191,14 +192,13 @@ bool gp_repeats_a_run(const struct gp_run_folder *folder)
     DIR *listing = opendir(recording);
     bool repeats = false;
     for (const struct dirent *entry; listing && !repeats && (entry = readdir(listing));) {
-        if (strncmp(entry->d_name, name, strlen(own->host) + 1) !=
-            0) /* spares other hosts' files */
+        bool is_of_this_host = !strncmp(entry->d_name, name, strlen(own->host) + 1);
+        if (!is_of_this_host)
             continue;
-        char *path = gp_format("%s%s/" GP_RUN_FILE, recording, entry->d_name);
-        int file = open(path, O_RDONLY | O_CLOEXEC);
+        char *path = gp_format("%s%s", recording, entry->d_name);
         struct gp_run run;
-        repeats = file >= 0 && gp_read_at(file, &run, sizeof run, 0) == sizeof run &&
-                  run.status.has_ended && run.setup.recorder.rank == own->rank;
+        int file = gp_open_run_file(path, &run);
+        repeats = run.status.has_ended && run.setup.recorder.rank == own->rank;
         if (file >= 0)
             close(file);
         free(path);

@@ -25,6 +25,20 @@ int gp_read_job(const char *recording, struct gp_job *job)
     return is_sound ? 0 : EINVAL;
 }
 
+int gp_open_run_file(const char *folder, struct gp_run *run)
+{
+    char *path = gp_format("%s/" GP_RUN_FILE, folder);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
+    if (file >= 0 && gp_read_at(file, run, sizeof *run, 0) == sizeof *run &&
+        run->setup.magic == GP_RUN_MAGIC && run->setup.checksum == GP_CHECKSUM(&run->setup))
+        return file;
+    if (file >= 0)
+        close(file);
+    memset(run, 0, sizeof *run);
+    return -1;
+}
+
 bool gp_read_chunk_header(int file, uint32_t unit, struct gp_chunk *chunk)
 {
     memset(chunk, 0, sizeof *chunk);

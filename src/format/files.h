@@ -13,6 +13,9 @@ struct gp_job {
 /* Returns 0, an errno value, or EINVAL for a file that says something else. */
 int gp_read_job(const char *recording, struct gp_job *job);
 
+/* Reads the run file in `folder`. Returns it open, or -1 and zeros unless it is sound. */
+int gp_open_run_file(const char *folder, struct gp_run *run);
+
 /* False unless the chunk at `unit` of a spool file has a sound header. */
 bool gp_read_chunk_header(int file, uint32_t unit, struct gp_chunk *chunk);
 

@@ -17,25 +17,6 @@ struct numbers {
     size_t capacity;
 };
 
-static bool is_sound(const struct gp_run *run)
-{
-    return run->setup.magic == GP_RUN_MAGIC && run->setup.checksum == GP_CHECKSUM(&run->setup);
-}
-
-/* Returns the open file, or -1 and zeros. */
-static int load_run_file(const char *folder, const char *name, struct gp_run *run)
-{
-    char *path = gp_format("%s/%s", folder, name);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    free(path);
-    if (file >= 0 && gp_read_at(file, run, sizeof *run, 0) == sizeof *run && is_sound(run))
-        return file;
-    if (file >= 0)
-        close(file);
-    memset(run, 0, sizeof *run);
-    return -1;
-}
-
 static bool collector_is_active(const struct gp_run *run)
 {
     enum gp_liveness liveness = gp_process_liveness(&run->setup.recorder);
@@ -45,9 +26,9 @@ static bool collector_is_active(const struct gp_run *run)
     return llabs((int64_t)(gp_read_clock(CLOCK_REALTIME) - seen)) < HEARTBEAT_LIMIT_NS;
 }
 
-static void load_run(struct gp_reader *reader, struct gp_run_state *run)
+static void load_run(struct gp_reader *reader, struct gp_run_state *run, const char *elsewhere)
 {
-    int file = load_run_file(run->path, GP_RUN_FILE, &run->file);
+    int file = gp_open_run_file(run->path, &run->file);
     if (file < 0)
         return;
     run->is_sound = true;
@@ -61,7 +42,7 @@ static void load_run(struct gp_reader *reader, struct gp_run_state *run)
     close(file);
 
     struct gp_run live; /* the one that agents count in, if their spools are elsewhere */
-    file = load_run_file(run->path, GP_SPOOL_LINK "/" GP_RUN_FILE, &live);
+    file = gp_open_run_file(elsewhere, &live);
     if (file >= 0) {
         memcpy(&run->file, &live, sizeof live);
         close(file);
@@ -96,9 +77,9 @@ static void add_run(struct gp_reader *reader, const char *name)
 {
     struct gp_run_state *run = GP_NEW(reader, struct gp_run_state);
     run->path = gp_format("%s/%s", reader->path, name);
-    load_run(reader, run);
-    struct numbers numbers = {0};
     char *elsewhere = gp_format("%s/" GP_SPOOL_LINK, run->path);
+    load_run(reader, run, elsewhere);
+    struct numbers numbers = {0};
     list_images(elsewhere, &numbers);
     list_images(run->path, &numbers);
     free(elsewhere);

@@ -5,25 +5,22 @@
 #include <stdio.h>
 
 #include "reader/state.h"
-#include "support/message.h"
 
 #define COMMAND_SHOWN 60
 #define RANKS_SHOWN 8
 
 void gp_remark(struct gp_reader *reader, const char *kind, bool spoils, const char *format, ...)
 {
-    char *text = NULL;
     va_list values;
     va_start(values, format);
-    int size = vasprintf(&text, format, values);
+    char *text = gp_format_list(format, values);
     va_end(values);
-    if (size < 0)
-        gp_fatal("out of memory");
-    uint64_t hash = gp_hash(0, text, (size_t)size);
+    size_t size = strlen(text);
+    uint64_t hash = gp_hash(0, text, size);
     if (!gp_table_get(&reader->remark_hashes, hash)) {
         gp_table_put(&reader->remark_hashes, hash, 1);
         *GP_APPEND(reader->remarks) =
-            (struct gp_remark){kind, spoils, gp_keep_text(reader, text, (size_t)size)};
+            (struct gp_remark){kind, spoils, gp_keep_text(reader, text, size)};
     }
     free(text);
 }

@@ -35,14 +35,19 @@ char *gp_copy_text(const char *text, size_t size)
     return or_end(strndup(text, size));
 }
 
-char *gp_format(const char *format, ...)
+char *gp_format_list(const char *format, va_list values)
 {
     char *text = NULL;
+    return or_end(vasprintf(&text, format, values) < 0 ? NULL : text);
+}
+
+char *gp_format(const char *format, ...)
+{
     va_list values;
     va_start(values, format);
-    int size = vasprintf(&text, format, values);
+    char *text = gp_format_list(format, values);
     va_end(values);
-    return or_end(size < 0 ? NULL : text);
+    return text;
 }
 
 void *gp_grow_array(void *items, size_t *capacity, size_t needed, size_t item_size)

@@ -3,6 +3,7 @@
 #ifndef GP_SUPPORT_MEMORY_H
 #define GP_SUPPORT_MEMORY_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -15,6 +16,8 @@ void *gp_allocate(size_t size) __attribute__((returns_nonnull)); /* zeroed */
 void *gp_resize(void *memory, size_t size) __attribute__((returns_nonnull));
 char *gp_copy_text(const char *text, size_t size) __attribute__((returns_nonnull));
 char *gp_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *gp_format_list(const char *format, va_list values)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
 
 /* A growing array; start it zeroed and free its `items`. New items are zeroed. */
 #define GP_ARRAY(type)   \

@@ -137,13 +137,10 @@ void gp_put_signed(struct gp_output *output, int64_t value)
 
 void gp_print(struct gp_output *output, const char *format, ...)
 {
-    char *text = NULL;
     va_list values;
     va_start(values, format);
-    int size = vasprintf(&text, format, values);
+    char *text = gp_format_list(format, values);
     va_end(values);
-    if (size < 0)
-        fail(output);
-    gp_put(output, text, (size_t)size);
+    gp_put_text(output, text);
     free(text);
 }
