@@ -189,7 +189,8 @@ static void deep(void)
 static void say_term(int unused)
 {
     (void)unused;
-    require(write(STDOUT_FILENO, "term\n", 5) == 5, "write");
+    if (write(STDOUT_FILENO, "term\n", 5) < 0)
+        _exit(99);
 }
 
 static void tell_signals(void)
