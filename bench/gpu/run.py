@@ -1,4 +1,4 @@
-"""Measures what recording costs on an NVIDIA GPU. docs/cuda.md explains the figures.
+"""Measures what recording costs on an NVIDIA GPU. docs/performance.md explains the figures.
 
 All modes take turns in shuffled rounds, and each is compared with the baseline of its own round.
 The control is a second baseline: how far it is from 0 shows the noise.
