@@ -106,7 +106,7 @@ static void take_work(void *unused, const struct gp_work_row *row)
 static int by_time(const void *left, const void *right)
 {
     const struct host_event *a = left, *b = right;
-    return (a->ns > b->ns) - (a->ns < b->ns);
+    return GP_COMPARE(a->ns, b->ns);
 }
 
 static void complete(struct device_event *event)

@@ -11,7 +11,6 @@
 
 #define GP_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define GP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define GP_COLD __attribute__((cold, noinline))
 
 #define GP_MAX_END_HOOKS 8
 

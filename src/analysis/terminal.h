@@ -35,9 +35,4 @@ struct gp_short_text {
 };
 struct gp_short_text gp_grouped(uint64_t number);
 
-static inline const char *gp_plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 #endif

@@ -24,7 +24,7 @@ static int by_weight(const void *left, const void *right)
         return b->remark->spoils - a->remark->spoils;
     if (a->repeats != b->repeats)
         return a->repeats - b->repeats;
-    return (a->remark > b->remark) - (a->remark < b->remark);
+    return GP_COMPARE(a->remark, b->remark);
 }
 
 static struct ranked_remark *rank_remarks(const struct gp_catalog *catalog)

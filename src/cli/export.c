@@ -122,7 +122,7 @@ static void say_what_is_missing(const struct gp_catalog *catalog)
 
 static void say_why_empty(const struct gp_catalog *catalog)
 {
-    if (catalog->calls + catalog->ranges + catalog->kernels + catalog->copies + catalog->commands)
+    if (gp_event_count(catalog))
         gp_message("no event lies between --from and --to; the recording lasts %.6fs",
                    (double)(catalog->end_ns - catalog->begin_ns) / 1e9);
     else

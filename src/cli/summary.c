@@ -64,8 +64,7 @@ void gp_print_summary(const struct gp_summary_request *request)
         gp_reader_skim(reader);
     struct gp_output *output = gp_output_open_stderr();
     gp_print_verdict(output, catalog, PREFIX);
-    bool is_empty = is_counted && !(catalog->calls + catalog->ranges + catalog->kernels +
-                                    catalog->copies + catalog->commands + catalog->loss_count);
+    bool is_empty = is_counted && !(gp_event_count(catalog) + catalog->loss_count);
     if (request->sources_were_named || (is_empty && !request->problems_only)) {
 #define X(source, what) explain_silence(output, request, catalog, source, what);
         GP_SOURCES(X)

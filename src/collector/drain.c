@@ -162,7 +162,7 @@ static bool drain_chunk(struct gp_drain *drain, struct gp_workbench *bench,
 static int by_opening(const void *left, const void *right)
 {
     const struct gp_pending_chunk *a = left, *b = right;
-    return (a->opened_ns > b->opened_ns) - (a->opened_ns < b->opened_ns);
+    return GP_COMPARE(a->opened_ns, b->opened_ns);
 }
 
 /* Adds the chunks of definitions, or the others, to the pending ones, oldest first. */
@@ -173,7 +173,7 @@ static void find_chunks(struct gp_drain *drain, struct gp_workbench *bench, bool
     uint32_t count = GP_MIN(drain->spool->unit_count, GP_MAX_UNITS);
     for (uint32_t number = 0; number < count; number++) {
         uint8_t state = drain->spool->states[number];
-        if (state != GP_UNIT_OPEN && state != GP_UNIT_SEALED)
+        if (!gp_unit_starts_chunk(state))
             continue;
         struct unit *unit = GP_AT(drain->units, number);
         struct gp_chunk chunk;

@@ -46,8 +46,10 @@ static bool suits_spools(const char *path)
 /* NULL for the recording itself. */
 static const char *choose_spool_parent(const char *recording)
 {
+    if (suits_spools(recording))
+        return NULL;
     const char *const local[] = {gp_temporary_folder(), "/tmp", "/dev/shm"};
-    for (size_t i = 0; !suits_spools(recording) && i < GP_COUNT_OF(local); i++)
+    for (size_t i = 0; i < GP_COUNT_OF(local); i++)
         if (suits_spools(local[i]))
             return local[i];
     return NULL;

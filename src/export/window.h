@@ -10,11 +10,6 @@ struct gp_window {
     uint64_t to_ns;
 };
 
-static inline uint64_t gp_aligned(const struct gp_process *process, uint64_t ns)
-{
-    return ns + (uint64_t)process->align_ns;
-}
-
 static inline bool gp_window_meets(struct gp_window window, uint64_t begin_ns, uint64_t end_ns)
 {
     return begin_ns <= window.to_ns && end_ns >= window.from_ns;

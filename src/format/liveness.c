@@ -38,7 +38,7 @@ enum gp_liveness gp_process_liveness(const struct gp_identity *identity)
     return is_zombie || start_time != identity->start_time ? GP_DEAD : GP_ALIVE;
 }
 
-bool gp_is_locked(int file)
+static bool is_locked(int file)
 {
     /* Shared, so that a reader and the collector do not take each other for the writer. */
     if (flock(file, LOCK_SH | LOCK_NB))
@@ -52,6 +52,6 @@ bool gp_image_is_alive(const struct gp_spool *spool, int spool_file)
     /* The lock also ends at an exec, and is seen across pid namespaces. But a child that was
      * forked while the file was open holds it too, so the pid has a say. */
     if (spool->is_locked)
-        return gp_is_locked(spool_file) && pid_liveness(&spool->image.identity) != GP_DEAD;
+        return is_locked(spool_file) && pid_liveness(&spool->image.identity) != GP_DEAD;
     return gp_process_liveness(&spool->image.identity) != GP_DEAD;
 }

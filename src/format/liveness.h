@@ -12,8 +12,6 @@ enum gp_liveness {
 
 enum gp_liveness gp_process_liveness(const struct gp_identity *identity);
 
-bool gp_is_locked(int file);
-
 bool gp_image_is_alive(const struct gp_spool *spool, int spool_file);
 
 #endif

@@ -87,6 +87,11 @@ static inline size_t gp_unit_offset(size_t unit)
     return GP_SPOOL_HEADER_SIZE + unit * GP_UNIT_SIZE;
 }
 
+static inline bool gp_unit_starts_chunk(uint8_t state)
+{
+    return state == GP_UNIT_OPEN || state == GP_UNIT_SEALED;
+}
+
 static inline size_t gp_chunk_capacity(size_t units)
 {
     return units * GP_UNIT_SIZE - sizeof(struct gp_chunk);

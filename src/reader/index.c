@@ -101,11 +101,6 @@ static void index_stream(struct indexer *indexer)
     }
 }
 
-static bool holds_chunk(uint8_t state)
-{
-    return state == GP_UNIT_OPEN || state == GP_UNIT_SEALED;
-}
-
 /* In memory at first, since a full disk is one reason for a spool to be left. */
 static void keep_salvaged(struct indexer *indexer)
 {
@@ -128,7 +123,8 @@ static void salvage_chunk(struct indexer *indexer, int file, uint32_t unit, bool
     if (!gp_read_chunk_header(file, unit, &chunk)) {
         uint8_t state = 0; /* the collector may have freed it meanwhile */
         gp_read_at(file, &state, 1, offsetof(struct gp_spool, states) + unit);
-        if (!definitions && holds_chunk(state) && !gp_read_chunk_header(file, unit, &chunk))
+        if (!definitions && gp_unit_starts_chunk(state) &&
+            !gp_read_chunk_header(file, unit, &chunk))
             indexer->image->damaged_parts++;
         return;
     }
@@ -166,7 +162,7 @@ static void salvage_spool(struct indexer *indexer, int file)
     for (int definitions = 1; definitions >= 0; definitions--) {
         for (uint32_t unit = 0; unit < GP_MIN(spool->unit_count, GP_MAX_UNITS); unit++) {
             uint8_t state = spool->states[unit];
-            if (holds_chunk(state))
+            if (gp_unit_starts_chunk(state))
                 salvage_chunk(indexer, file, unit, state == GP_UNIT_SEALED, definitions);
         }
     }

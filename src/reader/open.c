@@ -166,7 +166,7 @@ static void arrange_hosts(struct gp_reader *reader)
         process->align_ns = runs[image->run->host]->file.setup.realtime_offset_ns -
                             runs[0]->file.setup.realtime_offset_ns;
         reader->catalog.begin_ns =
-            GP_MIN(reader->catalog.begin_ns, process->begin_ns + (uint64_t)process->align_ns);
+            GP_MIN(reader->catalog.begin_ns, gp_aligned(process, process->begin_ns));
         *GP_APPEND(reader->processes) = process;
     }
     reader->catalog.processes = reader->processes.items;

@@ -27,7 +27,7 @@ void gp_reader_skim(struct gp_reader *reader)
         catalog->whole &= !catalog->remarks[i].spoils;
     for (size_t i = 0; i < catalog->process_count; i++) {
         const struct gp_process *process = catalog->processes[i];
-        catalog->end_ns = GP_MAX(catalog->end_ns, process->end_ns + (uint64_t)process->align_ns);
+        catalog->end_ns = GP_MAX(catalog->end_ns, gp_aligned(process, process->end_ns));
     }
 }
 

@@ -51,6 +51,11 @@ struct gp_process {
     int64_t align_ns; /* add to its times to put all hosts on one axis; 0 on the first host */
 };
 
+static inline uint64_t gp_aligned(const struct gp_process *process, uint64_t ns)
+{
+    return ns + (uint64_t)process->align_ns;
+}
+
 struct gp_thread {
     uint32_t index; /* dense, from 0; a tid that is used again gets another */
     const struct gp_process *process;
@@ -195,6 +200,12 @@ struct gp_catalog {
     size_t process_count, thread_count, device_count, stream_count, range_path_count, loss_count,
         remark_count, source_count;
 };
+
+static inline uint64_t gp_event_count(const struct gp_catalog *catalog)
+{
+    return catalog->calls + catalog->ranges + catalog->kernels + catalog->copies +
+           catalog->commands;
+}
 
 /* Any callback may be NULL. */
 struct gp_visitor {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "reader/state.h"
+#include "support/message.h"
 
 #define COMMAND_SHOWN 60
 #define RANKS_SHOWN 8
@@ -54,7 +55,7 @@ static void remark_on_losses(struct gp_reader *reader, const struct gp_process *
         *GP_APPEND(reader->losses) = (struct gp_loss){
             process, cause[0], cause[1], true, count, counts[i].first_ns, counts[i].last_ns};
         gp_remark(reader, "loss", true, "%s lost %" PRIu64 " event%s: %s", title, count,
-                  count == 1 ? "" : "s", cause[1]);
+                  gp_plural(count), cause[1]);
     }
 }
 
@@ -74,7 +75,7 @@ static void remark_on_files(struct gp_reader *reader, const struct gp_image_stat
     if (image->damaged_parts)
         gp_remark(reader, "damage", true,
                   "%s is damaged: %" PRIu32 " block%s could not be read, and the rest is shown",
-                  image->stream_path, image->damaged_parts, image->damaged_parts == 1 ? "" : "s");
+                  image->stream_path, image->damaged_parts, gp_plural(image->damaged_parts));
     if (image->damaged_parts || lacks_end)
         add_damage(reader, image);
     if (lacks_end)

@@ -119,8 +119,6 @@ struct gp_reader {
 #define GP_NEW(reader, type) \
     ((type *)memset(gp_arena_allocate(&(reader)->arena, sizeof(type)), 0, sizeof(type)))
 
-#define GP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static inline const char *gp_keep_text(struct gp_reader *reader, const char *text, size_t limit)
 {
     return gp_arena_text(&reader->arena, text, strnlen(text, limit));

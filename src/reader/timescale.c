@@ -8,7 +8,7 @@
 static int by_ns(const void *left, const void *right)
 {
     const struct gp_clock_pair *a = left, *b = right;
-    return (a->ns > b->ns) - (a->ns < b->ns);
+    return GP_COMPARE(a->ns, b->ns);
 }
 
 void gp_timescale_settle(struct gp_timescale *scale)

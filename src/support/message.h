@@ -2,6 +2,8 @@
 #ifndef GP_SUPPORT_MESSAGE_H
 #define GP_SUPPORT_MESSAGE_H
 
+#include <stdint.h>
+
 #define GP_EXIT_BAD_INPUT 2 /* bad usage, unreadable input, unwritable output */
 
 /* What gp_fatal exits with. */
@@ -9,5 +11,10 @@ extern int gp_fatal_status;
 
 void gp_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void gp_fatal(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+static inline const char *gp_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
 
 #endif
