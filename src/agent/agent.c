@@ -12,7 +12,15 @@
 #define MADV_WIPEONFORK 18
 #endif
 
+/* Lies just after the pages that it describes. Only a kernel that wipes nothing leaves it whole. */
+struct own_pages {
+    struct own_pages *next;
+    size_t size;
+};
+
 struct gp_agent gp_agent;
+
+static struct own_pages *_Atomic all_own_pages;
 
 void *gp_map_pages(size_t size)
 {
@@ -20,11 +28,27 @@ void *gp_map_pages(size_t size)
     return pages == MAP_FAILED ? NULL : pages;
 }
 
-void *gp_map_own_pages(size_t size)
+void *gp_map_wiped_pages(size_t size)
 {
     void *pages = gp_map_pages(size);
     if (pages)
         madvise(pages, size, MADV_WIPEONFORK);
+    return pages;
+}
+
+void *gp_map_own_pages(size_t size)
+{
+    gp_attach();
+    size = gp_align8(size);
+    int saved_errno = errno;
+    uint8_t *pages = gp_map_wiped_pages(size + sizeof(struct own_pages));
+    errno = saved_errno;
+    if (!pages)
+        return NULL;
+    struct own_pages *entry = (struct own_pages *)(pages + size);
+    *entry = (struct own_pages){all_own_pages, size};
+    while (!atomic_compare_exchange_weak(&all_own_pages, &entry->next, entry))
+        ;
     return pages;
 }
 
@@ -42,6 +66,8 @@ static void after_fork_in_child(void)
     if (owner && owner != getpid()) { /* a kernel before 4.14, which wipes nothing */
         memset(gp_agent.own, 0, sizeof *gp_agent.own);
         gp_forget_writer();
+        for (struct own_pages *entry = all_own_pages; entry; entry = entry->next)
+            memset((uint8_t *)entry - entry->size, 0, entry->size);
     }
     claim_own_state();
 }
@@ -94,7 +120,7 @@ static void attach(void)
 {
     static struct gp_own unwiped;
     int saved_errno = errno;
-    struct gp_own *own = gp_map_own_pages(sizeof *own);
+    struct gp_own *own = gp_map_wiped_pages(sizeof *own);
     gp_agent.own = own ? own : &unwiped;
     claim_own_state();
     gp_agent.first_pid = getpid();

@@ -62,7 +62,7 @@ void gp_unlock(const struct gp_guard *guard);
 
 /* Zeroed pages, or NULL. Not from malloc, which a signal or a raw fork may find locked. */
 void *gp_map_pages(size_t size);
-void *gp_map_own_pages(size_t size); /* zeroed again in a child */
+void *gp_map_wiped_pages(size_t size); /* zeroed again in a child, from Linux 4.14 on */
 
 /* These need the lock. */
 bool gp_map_put_locked(struct gp_map *map, uint64_t key, uint64_t value);

@@ -23,7 +23,7 @@ struct gp_options {
     bool arguments;
 };
 
-/* NULL unless `source` ("markers", "opencl", "cuda") is to be recorded in this process. */
+/* NULL unless `source` (a name that --trace takes) is to be recorded in this process. */
 GP_EXPORT const struct gp_options *gp_source_options(const char *source);
 
 /* Notes that the source is attached; `runtime` says to what, for people. */
@@ -40,6 +40,30 @@ GP_EXPORT void gp_count_loss(enum gp_loss_cause cause, uint64_t events);
  * runtime, and its waits need a bound. The process goes on if the exec fails. */
 GP_EXPORT void gp_before_image_ends(void (*flush)(void));
 
+/* ---- Memory and threads: these work whether or not the process is being recorded ---- */
+
+/* Zeroed pages, or NULL. A forked child finds them zeroed again. They must never be unmapped. */
+GP_EXPORT void *gp_map_own_pages(size_t size);
+
+/* A thread that calls `work` in rounds. It is static, and the agent's fields start zeroed. */
+struct gp_worker {
+    const char *name;
+    uint64_t period_ns; /* the pause between rounds; 0 for rounds only when asked */
+    void (*work)(bool was_asked);
+    /* The agent's */
+    _Atomic int32_t owner;
+    _Atomic uint32_t requested;
+    _Atomic uint32_t served;
+};
+
+/* Returns 0 or an errno value. The thread is detached, with all signals blocked. Does nothing,
+ * cheaply, if this process runs the worker already; a forked child does not. */
+GP_EXPORT int gp_start_worker(struct gp_worker *worker);
+
+/* Has one whole round run, and waits for it; false if that takes too long. True at once if this
+ * process does not run the worker. Safe in a signal handler. */
+GP_EXPORT bool gp_ask_worker(struct gp_worker *worker, uint64_t patience_ns);
+
 /* ---- Time ---- */
 
 GP_EXPORT uint64_t gp_ticks(void); /* the clock of host events and of foreign chunks */
@@ -52,6 +76,10 @@ GP_EXPORT uint32_t gp_name_id(const char *text);
 /* `identity` is equal, on one host, exactly for the same physical device. */
 GP_EXPORT void gp_define_device(enum gp_api api, uint32_t number, const char *name,
                                 const char *identity);
+
+/* Device code that was loaded at `address`. The same one twice is stored once. */
+GP_EXPORT void gp_define_code_object(enum gp_api api, uint32_t device, const char *uri,
+                                     uint64_t address, uint64_t size);
 
 struct gp_parameter {
     const char *name;
@@ -109,9 +137,10 @@ GP_EXPORT void gp_name_thread(uint32_t tid, const char *name);
 GP_EXPORT uint64_t gp_new_id(void);
 
 /* `launch` ties the call to its device work, or is 0. `arguments` points to arguments_size bytes,
- * or is NULL to leave them out. Calls nest; each needs one of the two returns. */
+ * or is NULL to leave them out. Calls nest; each needs one of the three returns. */
 GP_EXPORT void gp_call_enter(struct gp_function *function, uint64_t launch, const void *arguments);
 GP_EXPORT void gp_call_return(int32_t result);
+GP_EXPORT void gp_call_return_wide(int64_t result); /* no dearer if it fits 32 bits */
 GP_EXPORT void gp_call_return_void(void);
 
 /* ---- Device work ---- */

@@ -10,6 +10,7 @@
 #define ARENA_SIZE ((size_t)64 << 10)
 #define MAX_NOTICE 2048
 #define MAX_DETAIL 4096
+#define MAX_URI (4 * (size_t)PATH_MAX) /* a byte of a path may take three */
 #define MAX_PARAMETERS 64
 
 struct gp_logged {
@@ -183,6 +184,14 @@ uint32_t gp_define_layout(const struct gp_foreign_layout *layout)
 void gp_define_device(enum gp_api api, uint32_t number, const char *name, const char *identity)
 {
     define_two_texts(GP_DEFINE_DEVICE, (uint64_t)api << 32 | number, name, identity);
+}
+
+void gp_define_code_object(enum gp_api api, uint32_t device, const char *uri, uint64_t address,
+                           uint64_t size)
+{
+    struct gp_code_object_definition head = {address, size};
+    struct iovec parts[] = {BYTES(&head, sizeof head), TEXT(uri, MAX_URI)};
+    define((struct content){GP_DEFINE_CODE_OBJECT, (uint64_t)api << 32 | device, false, parts, 3});
 }
 
 uint32_t gp_define_function(struct gp_function *function)

@@ -67,20 +67,22 @@ INLINE void record_begin(struct event event, uint64_t key)
     }
 }
 
-INLINE void record_end(struct gp_record_head head, uint64_t key)
+INLINE void record_end(struct gp_record_head head, const void *blob, uint64_t key)
 {
     struct gp_writer *writer = enter(head.kind, 0);
     if (GP_UNLIKELY(!writer))
         return;
     /* Room first: a new chunk must still repeat the span that this ends. */
-    struct gp_record *record = gp_reserve(writer, &writer->host, sizeof *record, 0);
+    size_t size = gp_record_size(head.kind, head.blob_size);
+    struct gp_record *record = gp_reserve(writer, &writer->host, size, 0);
     if (GP_LIKELY(writer->top->key == key))
         writer->top--;
     else if (!gp_close_span_slowly(writer, key))
         record = NULL;
     if (GP_LIKELY(record)) {
-        *record = (struct gp_record){head, gp_now()};
-        gp_publish(&writer->host, sizeof *record);
+        record->time = gp_now();
+        fill(record, (struct event){head, 0, blob});
+        gp_publish(&writer->host, size);
     }
     gp_leave_writer(writer);
 }
@@ -99,7 +101,7 @@ void gp_range_push(uint32_t domain, const char *text)
 
 void gp_range_pop(uint32_t domain)
 {
-    record_end((struct gp_record_head){GP_RECORD_POP, 0, 0, domain},
+    record_end((struct gp_record_head){GP_RECORD_POP, 0, 0, domain}, NULL,
                gp_span_key(GP_RECORD_PUSH, domain));
 }
 
@@ -149,13 +151,22 @@ void gp_call_enter(struct gp_function *function, uint64_t launch, const void *ar
 
 void gp_call_return(int32_t result)
 {
-    record_end((struct gp_record_head){GP_RECORD_RETURN, 0, 0, (uint32_t)result},
+    record_end((struct gp_record_head){GP_RECORD_RETURN, 0, 0, (uint32_t)result}, NULL,
                gp_span_key(GP_RECORD_CALL, 0));
+}
+
+void gp_call_return_wide(int64_t result)
+{
+    if (GP_LIKELY(result == (int32_t)result))
+        gp_call_return((int32_t)result);
+    else
+        record_end((struct gp_record_head){GP_RECORD_RETURN, 0, sizeof result, 0}, &result,
+                   gp_span_key(GP_RECORD_CALL, 0));
 }
 
 void gp_call_return_void(void)
 {
-    record_end((struct gp_record_head){GP_RECORD_RETURN, GP_FLAG_NO_RESULT, 0, 0},
+    record_end((struct gp_record_head){GP_RECORD_RETURN, GP_FLAG_NO_RESULT, 0, 0}, NULL,
                gp_span_key(GP_RECORD_CALL, 0));
 }
 

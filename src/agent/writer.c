@@ -185,7 +185,7 @@ static struct gp_writer *take_writer(void)
         own->parked_writers = writer->next_parked;
         return writer;
     }
-    writer = gp_thread_writer ? gp_thread_writer : gp_map_own_pages(sizeof *writer);
+    writer = gp_thread_writer ? gp_thread_writer : gp_map_wiped_pages(sizeof *writer);
     if (writer)
         writer->number = ++own->writer_count;
     return writer;

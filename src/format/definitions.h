@@ -6,13 +6,14 @@
 
 /* The comment gives the key, then the body. Strings end with NUL. */
 enum gp_definition_type {
-    GP_DEFINE_NAME = 1, /* name id; the text */
-    GP_DEFINE_ALIAS,    /* an address that stands for a name in foreign chunks; its u32 name id */
-    GP_DEFINE_FUNCTION, /* function id; gp_function_definition, name, parameter names */
-    GP_DEFINE_DEVICE,   /* api << 32 | number; name, identity */
-    GP_DEFINE_LAYOUT,   /* layout id; struct gp_foreign_layout */
-    GP_DEFINE_NOTICE,   /* enum gp_severity; source, message */
-    GP_DEFINE_SOURCE    /* 0; name of a source that started, description of its runtime */
+    GP_DEFINE_NAME = 1,   /* name id; the text */
+    GP_DEFINE_ALIAS,      /* an address that stands for a name in foreign chunks; its u32 name id */
+    GP_DEFINE_FUNCTION,   /* function id; gp_function_definition, name, parameter names */
+    GP_DEFINE_DEVICE,     /* api << 32 | number; name, identity */
+    GP_DEFINE_LAYOUT,     /* layout id; struct gp_foreign_layout */
+    GP_DEFINE_NOTICE,     /* enum gp_severity; source, message */
+    GP_DEFINE_SOURCE,     /* 0; name of a source that started, description of its runtime */
+    GP_DEFINE_CODE_OBJECT /* api << 32 | device number; gp_code_object_definition, URI */
 };
 
 struct gp_definition {
@@ -58,6 +59,12 @@ struct gp_function_definition {
     uint8_t flags;
     uint16_t parameter_count;
     struct gp_parameter_layout parameters[];
+};
+
+/* Where a code object was loaded. */
+struct gp_code_object_definition {
+    uint64_t address;
+    uint64_t size;
 };
 
 /* What a vendor's record may hold. */

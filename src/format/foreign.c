@@ -4,6 +4,8 @@
 
 #include "format/records.h"
 
+#define MIN_RECORD_SIZE 40 /* bounds what a chunk can expand to */
+
 const uint8_t *gp_next_definition(const uint8_t *data, size_t size, size_t *offset,
                                   struct gp_definition *definition)
 {
@@ -23,7 +25,7 @@ static bool is_sound(const struct gp_foreign_layout *layout)
         return false;
     for (uint32_t i = 0; i < layout->kind_count; i++) {
         const struct gp_foreign_kind *kind = &layout->kinds[i];
-        if (kind->size < sizeof(struct gp_work) / 2) /* bounds what a chunk can expand to */
+        if (kind->size < MIN_RECORD_SIZE)
             return false;
         for (size_t field = 0; field < GP_FOREIGN_FIELD_LIMIT; field++)
             if (kind->fields[field].size > sizeof(uint64_t) ||

@@ -20,7 +20,7 @@
     X(START, 1)       /* domain; range id; text */                      \
     X(STOP, 1)        /* -; range id; - */                              \
     X(CALL, 1)        /* function; launch id or 0; argument bytes */    \
-    X(RETURN, 0)      /* result; -; - */                                \
+    X(RETURN, 0)      /* result; -; the result, if it needs 64 bits */  \
     X(WORK, 2)        /* -; launch id or 0, duration; struct gp_work */ \
     X(OPEN_SPANS, 0)  /* how many spans are open, carried or not; -; - */
 
@@ -155,12 +155,17 @@ struct gp_work {
     uint32_t block[3]; /* 0 if the runtime chose */
     uint32_t shared_bytes;
     uint32_t scratch_bytes; /* per work-item */
-    uint32_t registers;
-    uint32_t graph; /* 0 outside graphs */
+    uint32_t registers;     /* on AMD, the architectural vector registers */
+    uint32_t graph;         /* 0 outside graphs */
     uint32_t graph_node;
+    /* From version 2 on */
+    uint32_t queue; /* the hardware queue, from 1; 0 if unknown */
+    uint16_t accumulator_registers;
+    uint8_t scalar_registers;
+    uint8_t wave_size; /* 0 if the last three are unknown */
 };
 
 _Static_assert(sizeof(struct gp_record) == 16, "part of the file format");
-_Static_assert(sizeof(struct gp_work) == 80, "part of the file format");
+_Static_assert(sizeof(struct gp_work) == 88, "part of the file format");
 
 #endif

@@ -1,16 +1,8 @@
 /* The thread that has CUPTI fill in device times. All flushes are made here, so that whoever asks
  * for one can stop waiting, and may do so from a signal handler. */
-#include <errno.h>
-#include <limits.h>
-#include <linux/futex.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "backends/cuda/parts.h"
 #include "format/clock.h"
@@ -27,25 +19,12 @@
 #define BURST (10 * MILLISECOND)
 #define SHORT_PATIENCE (50 * MILLISECOND)
 
-static _Atomic pid_t owner; /* a fork inherits the exit handler, but not the thread */
-static _Atomic uint32_t requested, served;
 static _Atomic bool exiting;
 static _Atomic int64_t paid_off_at; /* when the share has covered all such flushes so far */
 
 static int64_t now(void)
 {
     return (int64_t)gp_boot_ns();
-}
-
-static void wait_for_change(_Atomic uint32_t *word, uint32_t value, int64_t duration)
-{
-    struct timespec timeout = {duration / SECOND, duration % SECOND};
-    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &timeout);
-}
-
-static void announce_change(_Atomic uint32_t *word)
-{
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
 /* False until cuInit, from inside which we are started, has finished. */
@@ -74,52 +53,22 @@ static void flush(bool forced)
     gp_cuda_close_idle_buffers(forced ? UINT64_MAX : (uint64_t)(now() - BUFFER_LIFETIME));
 }
 
-static void *serve(void *unused)
+static void flush_once(bool was_asked)
 {
-    (void)unused;
-    pthread_setname_np(pthread_self(), "gpuprof-cuda");
+    static bool knows_devices;
+    bool is_exiting = atomic_load(&exiting);
+    if (is_exiting && !was_asked)
+        return; /* CUPTI may be gone, unless one of its callbacks is asking */
     gp_cuda_hide_thread();
-    bool knows_devices = false;
-    for (uint32_t previous = 0;;) {
-        wait_for_change(&requested, previous, PERIOD);
-        uint32_t request = atomic_load(&requested);
-        bool is_exiting = atomic_load(&exiting);
-        if (is_exiting && request == previous)
-            continue; /* CUPTI may be gone, unless one of its callbacks is asking */
-        knows_devices = knows_devices || define_devices();
-        flush(is_exiting);
-        atomic_store(&served, request);
-        if (request != previous)
-            announce_change(&served);
-        previous = request;
-    }
-    return NULL;
+    knows_devices = knows_devices || define_devices();
+    flush(is_exiting);
 }
 
-/* False if it has not finished in time. */
-static bool request_flush(int64_t patience)
-{
-    if (getpid() != atomic_load(&owner))
-        return true;
-    int saved_errno = errno;
-    uint32_t request = atomic_fetch_add(&requested, 1) + 1;
-    announce_change(&requested);
-    int64_t deadline = now() + patience;
-    bool finished = false;
-    while (!finished && patience > 0) {
-        uint32_t latest = atomic_load(&served);
-        finished = (int32_t)(latest - request) >= 0;
-        if (!finished)
-            wait_for_change(&served, latest, patience);
-        patience = deadline - now();
-    }
-    errno = saved_errno;
-    return finished;
-}
+static struct gp_worker flusher = {.name = "gpuprof-cuda", .period_ns = PERIOD, .work = flush_once};
 
 void gp_cuda_flush(void)
 {
-    request_flush(PATIENCE);
+    gp_ask_worker(&flusher, PATIENCE);
 }
 
 void gp_cuda_flush_if_affordable(void)
@@ -128,16 +77,14 @@ void gp_cuda_flush_if_affordable(void)
     int64_t paid_off = atomic_load_explicit(&paid_off_at, memory_order_relaxed);
     if (paid_off - begin > BURST * SHARE && !atomic_load(&exiting))
         return;
-    request_flush(SHORT_PATIENCE);
+    gp_ask_worker(&flusher, SHORT_PATIENCE);
     atomic_store(&paid_off_at, (paid_off > begin ? paid_off : begin) + (now() - begin) * SHARE);
 }
 
 static void flush_at_exit(void)
 {
-    if (getpid() != atomic_load(&owner))
-        return;
     atomic_store(&exiting, true);
-    if (!request_flush(PATIENCE))
+    if (!gp_ask_worker(&flusher, PATIENCE))
         gp_notice(GP_MISSING, GP_CUDA_SOURCE,
                   "CUPTI did not finish its last flush within %d s, so the latest kernels and "
                   "copies may lack their times; is the GPU hung?",
@@ -146,19 +93,11 @@ static void flush_at_exit(void)
 
 bool gp_cuda_start_flushing(struct gp_cuda_failure *failure)
 {
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, serve, NULL);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    int error = gp_start_worker(&flusher);
     if (error)
         return gp_cuda_fail(failure, "raise the limit on threads (ulimit -u)",
                             "the thread that collects device times did not start: %s",
                             strerror(error));
-    pthread_detach(thread);
-    atomic_store(&owner, getpid());
     atexit(flush_at_exit);
     gp_before_image_ends(gp_cuda_flush);
     return true;

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "backends/uuid.h"
+
 /* cuptiGetVersion counts interface revisions up to CUDA 12, and spells out the release from 13. */
 #define FIRST_CUPTI_12 18
 #define LAST_CUPTI_12 99
@@ -104,10 +106,6 @@ bool gp_cuda_describe_device(int number, struct gp_cuda_device *device)
         gp_cuda.cuDeviceGetName(device->name, sizeof device->name, handle) != CUDA_SUCCESS ||
         gp_cuda.cuDeviceGetUuid_v2(&uuid, handle) != CUDA_SUCCESS)
         return false;
-    char *end = stpcpy(device->identity, "GPU");
-    for (size_t i = 0; i < sizeof uuid.bytes; i++) {
-        bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
-        end += snprintf(end, 4, "%s%02x", starts_group ? "-" : "", (uint8_t)uuid.bytes[i]);
-    }
+    gp_spell_uuid((const uint8_t *)uuid.bytes, device->identity);
     return true;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backends/opencl/parts.h"
+#include "backends/uuid.h"
 
 #define MAX_PLATFORMS 64
 #define MAX_DEVICES 256
@@ -50,21 +51,17 @@ static bool has_extension(const cl_icd_dispatch *cl, cl_device_id device, const 
     return found;
 }
 
-/* Spelled as CUDA's, so that a GPU that is used through both is one device. */
 static bool identify_by_uuid(const cl_icd_dispatch *cl, cl_device_id device, char *identity)
 {
-    static const unsigned char none[16];
-    unsigned char uuid[sizeof none];
+    static const uint8_t none[GP_UUID_SIZE];
+    uint8_t uuid[GP_UUID_SIZE];
     cl_device_type type = 0;
     cl->clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, NULL);
     if (!(type & CL_DEVICE_TYPE_GPU) || !has_extension(cl, device, "cl_khr_device_uuid") ||
         cl->clGetDeviceInfo(device, DEVICE_UUID, sizeof uuid, uuid, NULL) ||
         !memcmp(uuid, none, sizeof uuid))
         return false;
-    identity = stpcpy(identity, "GPU-");
-    for (size_t i = 0; i < sizeof uuid; i++)
-        identity +=
-            sprintf(identity, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", uuid[i]);
+    gp_spell_uuid(uuid, identity);
     return true;
 }
 

@@ -8,11 +8,10 @@
  * Until then it is in a hash table by event, and in its queue's lane in the order of launch.
  * Queues may share a lane, which at worst leaves a command to its callback. */
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 
 #include "backends/opencl/parts.h"
+#include "format/clock.h"
 #include "format/hash.h"
 
 #define EXIT_SECONDS 1
@@ -215,10 +214,10 @@ void gp_cl_collect(const cl_event *events, size_t count)
     errno = saved_errno;
 }
 
-static void *collect_everything(void *unused)
+static void collect_everything(bool was_asked)
 {
+    (void)was_asked;
     collect_lanes(WHOLE_LANE);
-    return unused;
 }
 
 /* Running work is not waited for: it may use memory that is gone, and the runtime's destructors
@@ -226,19 +225,10 @@ static void *collect_everything(void *unused)
  * it, so another thread does. */
 void gp_cl_collect_at_exit(void)
 {
-    if (!gp_cl_own->busy_lanes)
+    static struct gp_worker collector = {.name = "gpuprof-opencl", .work = collect_everything};
+    if (!gp_cl_own->busy_lanes || gp_start_worker(&collector))
         return;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool has_thread = !pthread_create(&thread, NULL, collect_everything, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += EXIT_SECONDS;
-    if (has_thread && pthread_timedjoin_np(thread, NULL, &deadline))
+    if (!gp_ask_worker(&collector, EXIT_SECONDS * GP_NS_PER_S))
         gp_notice(GP_MISSING, GP_CL_SOURCE,
                   "the runtime did not say within %d s of the exit which commands had ended, so "
                   "they count as unfinished; call clFinish before exiting",

@@ -1,0 +1,91 @@
+/* A back end's own thread. Whoever asks it for work can stop waiting, and may ask from a signal
+ * handler, since the runtime is only ever called here. */
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "agent/agent.h"
+
+#define FOREVER 0
+
+static void wait_for_change(_Atomic uint32_t *word, uint32_t value, uint64_t duration_ns)
+{
+    struct timespec timeout = {(time_t)(duration_ns / GP_NS_PER_S),
+                               (long)(duration_ns % GP_NS_PER_S)};
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, duration_ns == FOREVER ? NULL : &timeout);
+}
+
+static void announce_change(_Atomic uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+static void *serve(void *argument)
+{
+    struct gp_worker *worker = argument;
+    prctl(PR_SET_NAME, worker->name);
+    for (;;) {
+        uint32_t served = worker->served;
+        wait_for_change(&worker->requested, served, worker->period_ns);
+        uint32_t request = worker->requested;
+        if (request != served) {
+            worker->work(true);
+            worker->served = request;
+            announce_change(&worker->served);
+        } else if (worker->period_ns != FOREVER) {
+            worker->work(false);
+        }
+    }
+    return NULL;
+}
+
+static int start_thread(struct gp_worker *worker)
+{
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, serve, worker);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (!error)
+        pthread_detach(thread);
+    return error;
+}
+
+int gp_start_worker(struct gp_worker *worker)
+{
+    int32_t owner = worker->owner;
+    if (owner && owner == gp_agent.own->pid) /* no system call */
+        return 0;
+    gp_attach();
+    pid_t pid = getpid();
+    if (atomic_exchange(&worker->owner, pid) == pid)
+        return 0;
+    int saved_errno = errno;
+    int error = start_thread(worker);
+    if (error)
+        worker->owner = 0;
+    errno = saved_errno;
+    return error;
+}
+
+bool gp_ask_worker(struct gp_worker *worker, uint64_t patience_ns)
+{
+    if (worker->owner != getpid())
+        return true;
+    int saved_errno = errno;
+    uint32_t request = ++worker->requested;
+    announce_change(&worker->requested);
+    bool has_finished;
+    for (uint64_t begin_ns = gp_boot_ns();;) {
+        uint64_t waited_ns = gp_boot_ns() - begin_ns;
+        uint32_t served = worker->served;
+        has_finished = (int32_t)(served - request) >= 0;
+        if (has_finished || waited_ns >= patience_ns)
+            break;
+        wait_for_change(&worker->served, served, patience_ns - waited_ns);
+    }
+    errno = saved_errno;
+    return has_finished;
+}
