@@ -6,6 +6,10 @@
 
 typedef void gp_any_function(void);
 
+struct gp_dim3 {
+    uint32_t x, y, z;
+};
+
 enum gp_result_kind {
     GP_RESULT_NONE, /* void, or a struct */
     GP_RESULT_STATUS,
