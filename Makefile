@@ -20,7 +20,7 @@ endef
 
 pytest = GPUPROF_BUILD=$(BUILD) $(PYTHON) -m pytest
 
-.PHONY: all bench check-samples clean demo deps install lint test test-gpu
+.PHONY: all bench check-samples clean demo deps install lint test test-deps test-gpu
 
 all:
 	$(call build)
@@ -39,8 +39,11 @@ demo:
 	$(BUILD)/bin/gpuprof record -q -o $(BUILD)/demo.gpuprof -- $(BUILD)/examples/opencl-demo
 	$(BUILD)/bin/gpuprof report $(BUILD)/demo.gpuprof
 
-test: deps
-	scripts/install-packages demo test
+test-deps:
+	scripts/install-packages build demo test
+	scripts/install-conda-packages test
+
+test: test-deps
 	$(call build,-DGPUPROF_TESTS=ON)
 	$(pytest) $(TESTS)
 
@@ -48,13 +51,13 @@ test-gpu:
 	tests/gpu/batch build $(WORKLOADS)
 	tests/gpu/batch run build-gpu/results test
 
-bench:
-	scripts/install-packages build demo test bench
+bench: test-deps
+	scripts/install-packages bench
 	$(call build,-DGPUPROF_TESTS=ON)
 	$(PYTHON) bench/run.py --build $(BUILD)
 
-lint: deps
-	scripts/install-packages demo test lint
+lint: test-deps
+	scripts/install-packages lint
 	$(call build,-DGPUPROF_TESTS=ON)
 	scripts/lint $(BUILD)
 

@@ -28,7 +28,8 @@ def _address_sanitizer():
     """Programs that we did not build, such as Python, need the runtime before any other library."""
     if "address" in SANITIZERS:
         # The runtime looks for the C++ library's __cxa_throw only once, as it starts.
-        os.environ["LD_PRELOAD"] = ":".join(map(_compiler_library, ["libasan.so", "libstdc++.so"]))
+        # That has no path here, so a program that needs a newer one finds it by its run path.
+        os.environ["LD_PRELOAD"] = _compiler_library("libasan.so") + ":libstdc++.so.6"
         # Those programs do not free everything, and the leak check cannot tell whose leak it is.
         os.environ["ASAN_OPTIONS"] = "detect_leaks=0:abort_on_error=1"
         os.environ["UBSAN_OPTIONS"] = "print_stacktrace=1:abort_on_error=1"

@@ -1,0 +1,18 @@
+# The simulator stands for the kernel and the hardware, so sanitizers have no business in it.
+foreach(property COMPILE_OPTIONS LINK_OPTIONS)
+  get_directory_property(options ${property})
+  list(FILTER options EXCLUDE REGEX sanitize)
+  set_directory_properties(PROPERTIES ${property} "${options}")
+endforeach()
+
+# <linux/kfd_ioctl.h> includes <drm/drm.h>, which Debian 12 does not ship under that name.
+file(CREATE_LINK ${GPUPROF_LIBDRM_INCLUDE} ${CMAKE_CURRENT_BINARY_DIR}/drm SYMBOLIC)
+
+add_library(kfdsim MODULE aql.c blits.c counters.c device.c events.c interpose.c kernels.c kfd.c
+            memory.c pcs.c pm4.c sdma.c topology.c)
+target_include_directories(kfdsim SYSTEM PRIVATE
+  ${rocm_prefix}-6.3/include ${GPUPROF_LIBDRM_INCLUDE} ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(kfdsim PRIVATE dl -pthread)
+set_target_properties(kfdsim PROPERTIES
+  C_VISIBILITY_PRESET hidden
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
