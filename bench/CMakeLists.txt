@@ -19,3 +19,7 @@ endif()
 
 gpuprof_test_program(bench-repeat repeat.c synthetic.c)
 target_link_libraries(bench-repeat PRIVATE tool)
+
+if(TARGET kfdsim)
+  add_subdirectory(amd)
+endif()

@@ -1,50 +1,32 @@
-"""Measures what gpuprof costs on the host, and how fast it reads. See docs/performance.md.
-
-The modes of a comparison take turns in shuffled rounds, and a ratio is the median over the rounds.
-The control is the baseline run again: how far its ratio is from 1 shows the noise.
-"""
+"""Measures what gpuprof costs on the host, and how fast it reads. See docs/performance.md."""
 
 import argparse
 import contextlib
 import os
-import random
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from statistics import median
+
+from amd.measure import measure_amd
+from method import Setup, ratios, run, seconds, show, spread, take_turns
 
 ROOT = Path(__file__).resolve().parent.parent
 REAL_RECORDING = ROOT / "tests" / "recordings" / "v1-train-step.gpuprof"
 PAIRS = 5_000_000
 
-Samples = dict[str, list[float]]
 
-
-@dataclass
-class Setup:
-    build: Path
-    scratch: Path
-    rounds: int
-
-    @property
-    def gpuprof(self) -> Path:
-        return self.build / "bin" / "gpuprof"
-
-    def program(self, name: str) -> Path:
-        return self.build / "tests" / "bin" / name
-
+class RangeSetup(Setup):
     def ranges(self, kind: str, pairs: int, *prefix: object) -> list[float]:
         """ns for a pair, and the peak KiB of the program and of its parent."""
         return list(map(float, run(*prefix, self.program("bench-ranges"), kind, pairs).split()))
 
     def ranges_through(self, stand_in: str) -> float:
-        library = self.build / "tests" / "lib" / f"libbench-{stand_in}.so"
+        library = self.library(f"bench-{stand_in}")
         return self.ranges("roctx", PAIRS, "env", f"LD_PRELOAD={library}")[0]
 
     def recorded_ranges(self, pairs: int, checked: bool = True) -> list[float]:
@@ -54,40 +36,6 @@ class Setup:
             sys.exit("the recording lacks ranges")
         shutil.rmtree(path)
         return figures
-
-
-def run(*command: object, with_stderr: bool = False) -> str:
-    words = list(map(str, command))
-    result = subprocess.run(words, capture_output=True, text=True, check=False)
-    if result.returncode:
-        sys.exit(f"{' '.join(words)} failed:\n{result.stdout}{result.stderr}")
-    return result.stdout + result.stderr if with_stderr else result.stdout
-
-
-def seconds(action: Callable[[], object]) -> float:
-    begin = time.perf_counter()
-    action()
-    return time.perf_counter() - begin
-
-
-def take_turns(modes: dict[str, Callable[[], float]], rounds: int) -> Samples:
-    samples: Samples = {name: [] for name in modes}
-    for _ in range(rounds):
-        for name in random.sample(list(modes), len(modes)):
-            samples[name].append(modes[name]())
-    return samples
-
-
-def spread(values: list[float], digits: int = 1) -> str:
-    return f"{median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
-
-
-def ratios(samples: Samples, name: str, baseline: str) -> list[float]:
-    return [value / base for value, base in zip(samples[name], samples[baseline])]
-
-
-def show(label: str, figure: str, target: str = "") -> None:
-    print(f"  {label:<34}{figure:<32}{target and 'target: ' + target}".rstrip(), flush=True)
 
 
 @contextlib.contextmanager
@@ -104,7 +52,7 @@ def lttng_daemon(setup: Setup) -> Iterator[None]:
             daemon.terminate()
 
 
-def lttng_ranges(setup: Setup) -> float:
+def lttng_ranges(setup: RangeSetup) -> float:
     """Its buffers are large enough to lose nothing."""
     output = setup.scratch / "lttng"
     run("lttng", "create", "gpuprof-bench", f"--output={output}")
@@ -119,7 +67,7 @@ def lttng_ranges(setup: Setup) -> float:
     return each
 
 
-def measure_markers(setup: Setup) -> None:
+def measure_markers(setup: RangeSetup) -> None:
     print(f"rocTX push + pop, ns, {PAIRS:,} pairs a run")
     modes: dict[str, Callable[[], float]] = {
         "floor": lambda: setup.ranges("floor", PAIRS)[0],
@@ -160,7 +108,7 @@ def measure_opencl(setup: Setup) -> None:
         show(f"{name} / plain", spread(ratios(samples, name, "plain"), 2))
 
 
-def measure_footprint(setup: Setup) -> None:
+def measure_footprint(setup: RangeSetup) -> None:
     print("Start and exit, added ms")
     modes: dict[str, Callable[[], float]] = {
         "plain": lambda: seconds(lambda: setup.ranges("roctx", 1)),
@@ -210,14 +158,16 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--events", type=int, default=100_000_000, help="how many to read")
     parser.add_argument("--recording", type=Path, default=REAL_RECORDING, help="what to repeat")
-    parser.add_argument("--only", choices=["markers", "opencl", "footprint", "reading"])
+    parser.add_argument("--only", choices=["markers", "opencl", "amd", "footprint", "reading"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        setup = Setup(options.build.resolve(), Path(scratch), options.rounds)
+        setup = RangeSetup(options.build.resolve(), Path(scratch), options.rounds)
         if options.only in (None, "markers"):
             measure_markers(setup)
         if options.only in (None, "opencl"):
             measure_opencl(setup)
+        if options.only in (None, "amd"):
+            measure_amd(setup)
         if options.only in (None, "footprint"):
             measure_footprint(setup)
         if options.only in (None, "reading"):

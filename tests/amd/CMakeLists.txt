@@ -1,5 +1,5 @@
 # The simulated driver, and programs for each of AMD's runtimes; see README.md.
-set(rocm_prefix ${PROJECT_SOURCE_DIR}/.deps/rocm)
+set(rocm_prefix ${PROJECT_SOURCE_DIR}/.deps/rocm CACHE INTERNAL "") # bench/amd needs it too
 find_program(GPUPROF_HIPCC hipcc)
 find_library(GPUPROF_HIP_LIBRARY libamdhip64.so.5)
 find_library(GPUPROF_HSA_LIBRARY libhsa-runtime64.so.1)

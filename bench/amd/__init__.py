@@ -1,0 +1,1 @@
+"""Benchmarks on AMD's runtimes over the simulated driver."""
