@@ -28,7 +28,7 @@ endfunction()
 
 # gpuprof_backend(NAME SOURCE...): libgpuprof-NAME.so, a module on top of the agent.
 function(gpuprof_backend name)
-  gpuprof_process_library(gpuprof-${name} MODULE ${GPUPROF_LIB} ${ARGN})
+  gpuprof_process_library(gpuprof-${name} SHARED ${GPUPROF_LIB} ${ARGN})
   target_link_libraries(gpuprof-${name} PRIVATE agent)
   set_target_properties(gpuprof-${name} PROPERTIES INSTALL_RPATH "$ORIGIN")
   message(STATUS "Back end ${name}: will be built")

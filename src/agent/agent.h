@@ -69,6 +69,8 @@ bool gp_map_put_locked(struct gp_map *map, uint64_t key, uint64_t value);
 bool gp_write_definitions(enum gp_loss_cause *why_not);
 
 uint32_t gp_define_function(struct gp_function *function);
+/* What the loader would have bound `caller` to, if the agent did not export `name`; or NULL. */
+void *gp_find_wrapped(const char *name, const void *caller);
 void gp_watch_endings(void);
 void gp_report_unhooked_runtimes(void);
 

@@ -64,6 +64,11 @@ GP_EXPORT int gp_start_worker(struct gp_worker *worker);
  * process does not run the worker. Safe in a signal handler. */
 GP_EXPORT bool gp_ask_worker(struct gp_worker *worker, uint64_t patience_ns);
 
+/* ---- Other libraries ---- */
+
+/* A function of another source's module, which is loaded for good; NULL if it cannot be. */
+GP_EXPORT void *gp_find_in_backend(const char *source, const char *name);
+
 /* ---- Time ---- */
 
 GP_EXPORT uint64_t gp_ticks(void); /* the clock of host events and of foreign chunks */
@@ -146,7 +151,9 @@ GP_EXPORT void gp_call_return_void(void);
 /* ---- Device work ---- */
 
 /* Announces work, inside its call and before the runtime can start it, so that it is known even
- * if it never ends. One announcement per launch id; one of the next three calls settles it. */
+ * if it never ends. One announcement per launch id; one of the next three calls settles it.
+ * More work may be reported with that id; if it may come much later, the call's function needs
+ * GP_FUNCTION_LAUNCHES_MANY. Work with id 0 has no call, and cannot be announced. */
 GP_EXPORT void gp_work_launched(const struct gp_work *work, uint64_t launch);
 /* The launch was refused. In the announcing thread only. */
 GP_EXPORT void gp_work_cancelled(uint64_t launch);
@@ -155,6 +162,8 @@ GP_EXPORT void gp_work_done(const struct gp_work *work, uint64_t launch, uint64_
                             uint64_t end_ns);
 /* From any thread: it ended with an error, or without times. */
 GP_EXPORT void gp_work_failed(const struct gp_work *work, uint64_t launch);
+/* From any thread: work that was not announced, and whose end will not be seen. */
+GP_EXPORT void gp_work_unfinished(const struct gp_work *work, uint64_t launch);
 
 /* ---- Foreign chunks: spool space that a vendor's library fills in place ---- */
 
@@ -175,5 +184,6 @@ struct gp_map {
 /* Keys are not 0. A missing key reads as 0. gp_map_put replaces; false means out of memory. */
 GP_EXPORT uint64_t gp_map_get(const struct gp_map *map, uint64_t key);
 GP_EXPORT bool gp_map_put(struct gp_map *map, uint64_t key, uint64_t value);
+GP_EXPORT void gp_map_clear(struct gp_map *map);
 
 #endif

@@ -207,3 +207,8 @@ void gp_work_failed(const struct gp_work *work, uint64_t launch)
 {
     settle_work(work, GP_FLAG_UNTIMED | GP_FLAG_FAILED, launch, gp_boot_ns(), 0);
 }
+
+void gp_work_unfinished(const struct gp_work *work, uint64_t launch)
+{
+    settle_work(work, GP_FLAG_UNTIMED, launch, gp_boot_ns(), 0);
+}

@@ -72,3 +72,14 @@ bool gp_map_put(struct gp_map *map, uint64_t key, uint64_t value)
     gp_unlock(&guard);
     return stored;
 }
+
+void gp_map_clear(struct gp_map *map)
+{
+    struct gp_guard guard;
+    gp_attach();
+    gp_lock(&guard);
+    struct gp_map_table *table = map->table;
+    for (size_t i = 0; table && i < table->capacity; i++)
+        table->slots[i].value = 0;
+    gp_unlock(&guard);
+}

@@ -1,3 +1,4 @@
 add_subdirectory(markers)
 add_subdirectory(opencl)
 add_subdirectory(cuda)
+add_subdirectory(hsa)

@@ -17,7 +17,7 @@ static const char usage[] =
     "gpuprof itself failed, 126 if the command could not be run, 127 if it was not found.\n"
     "\n"
     "  -o, --output RECORDING  the folder to make (default: COMMAND-JOB.gpuprof)\n"
-    "  --trace SOURCE,...      record only some of: markers, opencl, cuda\n"
+    "  --trace SOURCE,...      record only some of: markers, opencl, cuda, hsa, hip\n"
     "  --api default|all       which calls: those that launch, copy, wait, allocate or build,\n"
     "                          or every one\n"
     "  --args                  record the arguments of calls too\n"

@@ -7,15 +7,24 @@
 #include "support/memory.h"
 #include "support/message.h"
 
+enum hook_form {
+    ONE_TOOL,
+    COLON_LIST,
+    WORD_LIST /* between spaces, with backslashes as in a shell */
+};
+
 /* How each source's runtime finds a tool. */
 static const struct {
     const char *source;
     const char *variable;
-    bool is_list; /* else there is room for one tool only */
+    enum hook_form form;
+    const char *entered_by; /* the source whose module is the tool, if it is another */
 } hooks[] = {
-    {"markers", "NVTX_INJECTION64_PATH", false},
-    {"opencl", "OPENCL_LAYERS", true},
-    {"cuda", "CUDA_INJECTION64_PATH", false},
+    {"markers", "NVTX_INJECTION64_PATH", ONE_TOOL, NULL},
+    {"opencl", "OPENCL_LAYERS", COLON_LIST, NULL},
+    {"cuda", "CUDA_INJECTION64_PATH", ONE_TOOL, NULL},
+    {"hsa", "HSA_TOOLS_LIB", WORD_LIST, NULL},
+    {"hip", "HSA_TOOLS_LIB", WORD_LIST, "hsa"},
 };
 
 char *gp_installed_path(const char *name)
@@ -38,18 +47,33 @@ char *gp_module_path(const char *source)
     return path;
 }
 
-/* To a variable whose entries lie between colons, unless it has that one. */
-static void append_entry(const char *variable, const char *entry)
+/* To a variable whose entries lie between separators, unless it has that one. */
+static void append_between(const char *variable, const char *entry, char separator)
 {
     const char *old = getenv(variable);
-    char *list = gp_format(":%s:", old ? old : "");
-    char *sought = gp_format(":%s:", entry);
-    char *joined = old && *old ? gp_format("%s:%s", old, entry) : gp_format("%s", entry);
+    char *list = gp_format("%c%s%c", separator, old ? old : "", separator);
+    char *sought = gp_format("%c%s%c", separator, entry, separator);
+    char *joined =
+        old && *old ? gp_format("%s%c%s", old, separator, entry) : gp_format("%s", entry);
     if (!strstr(list, sought))
         setenv(variable, joined, true);
     free(list);
     free(sought);
     free(joined);
+}
+
+static void append_entry(const char *variable, const char *entry)
+{
+    append_between(variable, entry, ':');
+}
+
+static void append_word(const char *variable, const char *text)
+{
+    struct gp_bytes word = {0};
+    for (; *text; text++)
+        gp_bytes_print(&word, "%s%c", strchr(" \"\\", *text) ? "\\" : "", *text);
+    append_between(variable, (const char *)word.items, ' ');
+    free(word.items);
 }
 
 static char *why_unusable(const char *path)
@@ -72,8 +96,14 @@ char *gp_hook_source(const char *source)
         if (strcmp(hooks[i].source, source) != 0)
             continue;
         const char *taken = getenv(hooks[i].variable);
-        if (hooks[i].is_list)
+        if (hooks[i].entered_by) {
+            free(path);
+            path = gp_module_path(hooks[i].entered_by);
+        }
+        if (hooks[i].form == COLON_LIST)
             append_entry(hooks[i].variable, path);
+        else if (hooks[i].form == WORD_LIST)
+            append_word(hooks[i].variable, path);
         else if (taken && *taken && !strstr(taken, strrchr(path, '/')))
             problem = gp_format("another tool holds the only hook: %s is %s; run gpuprof outside "
                                 "that tool, or unset the variable",

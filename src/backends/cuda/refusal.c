@@ -1,8 +1,6 @@
 /* CUPTI tells nobody when it turns a second tool away, so the calls with which a library linked to
  * it asks are wrapped. This file is part of the agent, because only that is preloaded. */
-#include <dlfcn.h>
-
-#include "agent/backend.h"
+#include "agent/agent.h"
 
 /* Values of CUptiResult. The agent is also built where there are no CUDA headers. */
 #define NOT_INITIALIZED 15
@@ -10,24 +8,6 @@
 
 GP_EXPORT int cuptiSubscribe(void *subscriber, void *callback, void *data);
 GP_EXPORT int cuptiSubscribe_v2(void *subscriber, void *callback, void *data, void *parameters);
-
-/* What the loader would have bound the caller to. Python loads its modules outside the global
- * scope, where RTLD_NEXT does not look. */
-static void *find_real(const char *name, const void *caller)
-{
-    void *function = dlsym(RTLD_NEXT, name);
-    Dl_info file, own;
-    if (function || !dladdr(caller, &file))
-        return function;
-    void *library = dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    if (!library)
-        return NULL;
-    function = dlsym(library, name);
-    dlclose(library);
-    bool is_wrapper = function && dladdr(function, &file) && dladdr((void *)find_real, &own) &&
-                      file.dli_fbase == own.dli_fbase;
-    return is_wrapper ? NULL : function;
-}
 
 static int notice_refusal(int result)
 {
@@ -41,12 +21,12 @@ static int notice_refusal(int result)
 
 int cuptiSubscribe(void *subscriber, void *callback, void *data)
 {
-    __typeof__(cuptiSubscribe) *real = find_real(__func__, __builtin_return_address(0));
+    __typeof__(cuptiSubscribe) *real = gp_find_wrapped(__func__, __builtin_return_address(0));
     return real ? notice_refusal(real(subscriber, callback, data)) : NOT_INITIALIZED;
 }
 
 int cuptiSubscribe_v2(void *subscriber, void *callback, void *data, void *parameters)
 {
-    __typeof__(cuptiSubscribe_v2) *real = find_real(__func__, __builtin_return_address(0));
+    __typeof__(cuptiSubscribe_v2) *real = gp_find_wrapped(__func__, __builtin_return_address(0));
     return real ? notice_refusal(real(subscriber, callback, data, parameters)) : NOT_INITIALIZED;
 }

@@ -1,0 +1,55 @@
+/* No call describes the copy and fill nodes of a graph. Where HIP carries one out with a kernel,
+ * its size and direction are in that kernel's arguments, which differ from release to release. */
+#include "backends/hsa/parts.h"
+
+#define OLDEST_KNOWN 502
+#define WITH_16_BYTE_UNITS 601
+#define WITHOUT_OFFSETS 602
+#define NEWEST_KNOWN 603
+
+/* One of the first arguments points to the target, and which one gives the size of a unit. */
+static unsigned unit_shift(const uint64_t *words, unsigned pointers)
+{
+    unsigned shift = pointers - 1;
+    while (shift && !words[shift])
+        shift--;
+    return shift;
+}
+
+static uint64_t filled_bytes(const uint64_t *words, unsigned version)
+{
+    if (version >= WITHOUT_OFFSETS)
+        return words[3] - words[0];
+    if (version >= WITH_16_BYTE_UNITS) {
+        unsigned shift = unit_shift(words, 5);
+        return words[8] - words[shift] - (words[7] << shift);
+    }
+    return words[7] * (uint32_t)words[5] << unit_shift(words, 4);
+}
+
+static uint64_t copied_bytes(const uint64_t *words, enum gp_hsa_purpose purpose, unsigned version)
+{
+    if (purpose == GP_HSA_COPY_BUFFER_ALIGNED)
+        return words[4] * (uint32_t)words[5];
+    if (version >= WITHOUT_OFFSETS)
+        return words[2];
+    if (version >= WITH_16_BYTE_UNITS)
+        return words[4];
+    return (words[4] - 1) * sizeof(uint32_t) + (uint32_t)words[5];
+}
+
+void gp_hsa_describe_blit(struct gp_work *work, enum gp_hsa_purpose purpose, const void *arguments)
+{
+    bool is_fill = purpose == GP_HSA_FILL_KERNEL || purpose == GP_HSA_FILL_BUFFER_ALIGNED;
+    work->work_class = GP_WORK_COPY;
+    work->copy_kind = is_fill ? GP_COPY_FILL : GP_COPY_UNKNOWN;
+    unsigned version = gp_hip_version;
+    if (purpose < GP_HSA_FILL_BUFFER_ALIGNED || version < OLDEST_KNOWN || version > NEWEST_KNOWN)
+        return;
+    const uint64_t *words = arguments;
+    work->flags |= GP_WORK_HAS_BYTES;
+    work->bytes = is_fill ? filled_bytes(words, version) : copied_bytes(words, purpose, version);
+    if (!is_fill) /* a kernel reaches no pageable memory, so what ROCr does not know is managed */
+        gp_hsa_classify_copy(work, (const void *)words[1], (const void *)words[0],
+                             GP_COPY_DEVICE_TO_DEVICE);
+}

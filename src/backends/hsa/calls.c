@@ -1,0 +1,145 @@
+/* What happens around every wrapped HSA call. */
+#include <string.h>
+
+#include "backends/hsa/parts.h"
+
+enum role {
+    PLAIN,
+    TOUCHES_SIGNAL,
+    STORES_SIGNAL, /* which may be a doorbell */
+    RESERVES_PACKETS,
+    CREATES_QUEUE,
+    COPIES,
+    IS_RECORDED = 0x80 /* by default, or because all calls are */
+};
+
+enum state {
+    WAS_RECORDED = 1,
+    HAS_LAUNCH = 2
+};
+
+/* The first match counts. */
+static const struct rule {
+    const char *prefix;
+    uint8_t flags;
+    uint8_t role;
+} rules[] = {
+    {"hsa_signal_store_", GP_FUNCTION_LAUNCHES, STORES_SIGNAL},
+    {"hsa_amd_memory_async_copy", GP_FUNCTION_LAUNCHES, COPIES | IS_RECORDED},
+    {"hsa_queue_add_write_index_", 0, RESERVES_PACKETS},
+    {"hsa_queue_create", GP_FUNCTION_ALLOCATES, CREATES_QUEUE | IS_RECORDED},
+    {"hsa_queue_destroy", GP_FUNCTION_ALLOCATES, IS_RECORDED},
+
+    {"hsa_signal_wait_", GP_FUNCTION_WAITS, IS_RECORDED},
+    {"hsa_signal_group_wait_", GP_FUNCTION_WAITS, IS_RECORDED},
+    {"hsa_amd_signal_wait_", GP_FUNCTION_WAITS, IS_RECORDED},
+    /* ROCr does these on its own queues, where they cannot be timed. */
+    {"hsa_memory_copy", GP_FUNCTION_WAITS, IS_RECORDED},
+    {"hsa_amd_memory_fill", GP_FUNCTION_WAITS, IS_RECORDED},
+
+    {"hsa_signal_create", 0, PLAIN},
+    {"hsa_signal_destroy", 0, PLAIN},
+    {"hsa_signal_group_", 0, PLAIN},
+    {"hsa_signal_", 0, TOUCHES_SIGNAL},
+
+    {"hsa_memory_allocate", GP_FUNCTION_ALLOCATES, IS_RECORDED},
+    {"hsa_memory_free", GP_FUNCTION_ALLOCATES, IS_RECORDED},
+    {"hsa_amd_memory_pool_allocate", GP_FUNCTION_ALLOCATES, IS_RECORDED},
+    {"hsa_amd_memory_pool_free", GP_FUNCTION_ALLOCATES, IS_RECORDED},
+    {"hsa_amd_memory_lock", GP_FUNCTION_ALLOCATES, IS_RECORDED},
+    {"hsa_amd_memory_unlock", GP_FUNCTION_ALLOCATES, IS_RECORDED},
+    {"hsa_amd_vmem_handle_", GP_FUNCTION_ALLOCATES, IS_RECORDED},
+    {"hsa_amd_vmem_map", GP_FUNCTION_ALLOCATES, IS_RECORDED},
+    {"hsa_amd_vmem_unmap", GP_FUNCTION_ALLOCATES, IS_RECORDED},
+
+    {"hsa_executable_load_", GP_FUNCTION_BUILDS, IS_RECORDED},
+    {"hsa_executable_freeze", GP_FUNCTION_BUILDS, IS_RECORDED},
+    {"", 0, PLAIN},
+};
+
+_Thread_local struct gp_hsa_thread gp_hsa_thread;
+
+static const struct gp_options *options; /* NULL if only work is recorded */
+
+void gp_hsa_choose_calls(void)
+{
+    options = gp_source_options(GP_HSA_SOURCE);
+    for (size_t i = 0; i < GP_HSA_FUNCTION_COUNT; i++) {
+        struct gp_wrapped *function = &gp_hsa_functions[i];
+        const struct rule *rule = rules;
+        while (strncmp(function->definition.name, rule->prefix, strlen(rule->prefix)) != 0)
+            rule++;
+        function->definition.flags = rule->flags;
+        function->role = !options             ? rule->role & ~IS_RECORDED
+                         : options->all_calls ? rule->role | IS_RECORDED
+                                              : rule->role;
+    }
+}
+
+bool gp_hsa_is_wanted(const struct gp_wrapped *function)
+{
+    return function->role != PLAIN;
+}
+
+/* Does what the role asks for before the call. Returns its launch id, or 0. */
+static uint64_t prepare(enum role role, const void *arguments, const void *caller)
+{
+    const struct gp_hsa_hsa_signal_store_relaxed *store = arguments; /* all begin with the signal */
+    uint64_t launch = 0;
+    switch (role) {
+    case STORES_SIGNAL:
+        launch = gp_hsa_note_doorbell((hsa_signal_t){store->signal}, (uint64_t)store->value);
+        if (!launch)
+            gp_hsa_settle_signal((hsa_signal_t){store->signal});
+        return launch;
+    case TOUCHES_SIGNAL:
+        gp_hsa_settle_signal(*(const hsa_signal_t *)arguments);
+        return 0;
+    case CREATES_QUEUE:
+        gp_hsa_thread.called_by_hip = gp_hsa_is_hip_code(caller);
+        return 0;
+    case COPIES:
+        return gp_hsa_thread.request_depth ? 0 : gp_new_id();
+    default:
+        return 0;
+    }
+}
+
+static bool is_recorded(const struct gp_wrapped *function, uint64_t launch, const void *caller)
+{
+    if (!options || !(function->role & IS_RECORDED || launch) || gp_hsa_thread.is_hidden)
+        return false;
+    return options->all_calls ||
+           !(gp_hsa_thread.request_depth || (gp_hip_version && gp_hsa_is_hip_code(caller)));
+}
+
+unsigned gp_hsa_enter(struct gp_wrapped *function, const void *arguments, const void *caller)
+{
+    uint64_t launch =
+        gp_hsa_is_attached() ? prepare(function->role & ~IS_RECORDED, arguments, caller) : 0;
+    unsigned state = 0;
+    if (launch) {
+        gp_hsa_thread.launch = launch;
+        state = HAS_LAUNCH;
+    }
+    if (!is_recorded(function, launch, caller))
+        return state;
+    gp_call_enter(&function->definition, launch, options->arguments ? arguments : NULL);
+    return state | WAS_RECORDED;
+}
+
+void gp_hsa_leave(struct gp_wrapped *function, const void *arguments, unsigned state,
+                  int64_t result)
+{
+    if (state & WAS_RECORDED && function->result_kind == GP_RESULT_NONE)
+        gp_call_return_void();
+    else if (state & WAS_RECORDED)
+        gp_call_return_wide(result);
+    if (state & HAS_LAUNCH)
+        gp_hsa_thread.launch = 0;
+    if ((function->role & ~IS_RECORDED) == RESERVES_PACKETS && gp_hsa_thread.request_depth &&
+        gp_hsa_is_attached()) {
+        const struct gp_hsa_hsa_queue_add_write_index_relaxed *reservation = arguments;
+        gp_hsa_note_reservation(reservation->queue, (uint64_t)result, reservation->value);
+    }
+}

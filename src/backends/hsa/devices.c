@@ -1,0 +1,143 @@
+/* The GPU agents, their numbers, and whose memory an address is. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/hsa/parts.h"
+
+#define GPU_LIMIT 256
+#define PCI_FUNCTION_BITS 3
+#define PCI_DEVICE_BITS 5
+
+static struct gp_hsa_gpu gpus[GPU_LIMIT];
+static uint32_t gpu_count;
+
+static void ask(hsa_agent_t agent, unsigned attribute, void *value)
+{
+    GP_HSA(hsa_agent_get_info)(agent, (hsa_agent_info_t)attribute, value);
+}
+
+static void describe(struct gp_hsa_gpu *gpu)
+{
+    char architecture[64] = "", product[64] = "";
+    ask(gpu->agent, HSA_AGENT_INFO_NAME, architecture);
+    ask(gpu->agent, HSA_AMD_AGENT_INFO_PRODUCT_NAME, product);
+    ask(gpu->agent, HSA_AMD_AGENT_INFO_UUID, gpu->identity);
+    ask(gpu->agent, HSA_AMD_AGENT_INFO_DOMAIN, &gpu->pci_domain);
+    ask(gpu->agent, HSA_AMD_AGENT_INFO_BDFID, &gpu->pci_location);
+    snprintf(gpu->name, sizeof gpu->name, "%.63s (%.63s)", *product ? product : "AMD GPU",
+             architecture);
+    gpu->gfx = (uint32_t)strtoul(architecture + strcspn(architecture, "0123456789"), NULL, 16);
+    if (!*gpu->identity || !strcmp(gpu->identity, "GPU-XX")) /* it has no unique id */
+        snprintf(gpu->identity, sizeof gpu->identity, "PCI %04x:%02x:%02x.%x", gpu->pci_domain,
+                 gpu->pci_location >> (PCI_DEVICE_BITS + PCI_FUNCTION_BITS) & 0xff,
+                 gpu->pci_location >> PCI_FUNCTION_BITS & 0x1f, gpu->pci_location & 7);
+}
+
+static hsa_status_t add_agent(hsa_agent_t agent, void *unused)
+{
+    (void)unused;
+    hsa_device_type_t type = HSA_DEVICE_TYPE_CPU;
+    ask(agent, HSA_AGENT_INFO_DEVICE, &type);
+    if (type == HSA_DEVICE_TYPE_GPU && gpu_count == GPU_LIMIT) {
+        gp_notice(GP_MISSING, GP_HSA_SOURCE,
+                  "only the first %d GPUs are recorded; choose them with ROCR_VISIBLE_DEVICES",
+                  GPU_LIMIT);
+    } else if (type == HSA_DEVICE_TYPE_GPU) {
+        gpus[gpu_count] = (struct gp_hsa_gpu){.agent = agent, .index = gpu_count, .hip_number = -1};
+        describe(&gpus[gpu_count++]);
+    }
+    return HSA_STATUS_SUCCESS;
+}
+
+void gp_hsa_find_gpus(void)
+{
+    gpu_count = 0;
+    GP_HSA(hsa_iterate_agents)(add_agent, NULL);
+}
+
+struct gp_hsa_gpu *gp_hsa_gpu(hsa_agent_t agent)
+{
+    for (uint32_t i = 0; i < gpu_count; i++)
+        if (gpus[i].agent.handle == agent.handle)
+            return &gpus[i];
+    return NULL;
+}
+
+void gp_hsa_define_gpu(struct gp_hsa_gpu *gpu)
+{
+    if (!gpu->is_defined && !atomic_exchange(&gpu->is_defined, true))
+        gp_define_device(GP_API_HSA, gpu->index, gpu->name, gpu->identity);
+}
+
+void gp_hsa_define_gpus(void)
+{
+    for (uint32_t i = 0; i < gpu_count; i++)
+        gp_hsa_define_gpu(&gpus[i]);
+}
+
+static struct gp_hsa_gpu *unnumbered_gpu(uint32_t domain, uint32_t location, unsigned ignored_bits)
+{
+    for (uint32_t i = 0; i < gpu_count; i++)
+        if (gpus[i].hip_number < 0 && gpus[i].pci_domain == domain &&
+            (gpus[i].pci_location & 0xffff) >> ignored_bits == location >> ignored_bits)
+            return &gpus[i];
+    return NULL;
+}
+
+static uint32_t next_number(const char **text)
+{
+    char *end;
+    uint32_t number = (uint32_t)strtoul(*text, &end, 16);
+    *text = *end ? end + 1 : end;
+    return number;
+}
+
+void gp_hsa_number_device(uint32_t number, const char *pci_address)
+{
+    uint32_t domain = next_number(&pci_address);
+    uint32_t location = next_number(&pci_address);
+    location = location << PCI_DEVICE_BITS | next_number(&pci_address);
+    location = location << PCI_FUNCTION_BITS | next_number(&pci_address);
+    struct gp_hsa_gpu *gpu = unnumbered_gpu(domain, location, 0);
+    if (!gpu) /* some releases give every partition of a GPU function 0 */
+        gpu = unnumbered_gpu(domain, location, PCI_FUNCTION_BITS);
+    if (gpu) {
+        gpu->hip_number = (int32_t)number;
+        gp_define_device(GP_API_HIP, number, gpu->name, gpu->identity);
+    }
+}
+
+enum memory {
+    PAGEABLE,
+    HOST,
+    DEVICE
+};
+
+/* ROCr knows neither pageable nor managed memory, nor what was mapped by hand. */
+static enum memory memory_at(const void *address, bool is_declared_device)
+{
+    hsa_amd_pointer_info_t info = {.size = sizeof info};
+    if (!address)
+        return is_declared_device ? DEVICE : HOST;
+    if (GP_HSA(hsa_amd_pointer_info)((void *)address, &info, NULL, NULL, NULL) ||
+        info.type == HSA_EXT_POINTER_TYPE_UNKNOWN || info.type > HSA_EXT_POINTER_TYPE_IPC)
+        return is_declared_device ? DEVICE : PAGEABLE;
+    if (info.type == HSA_EXT_POINTER_TYPE_HSA)
+        return gp_hsa_gpu(info.agentOwner) ? DEVICE : HOST;
+    return info.type == HSA_EXT_POINTER_TYPE_LOCKED ? HOST : DEVICE;
+}
+
+void gp_hsa_classify_copy(struct gp_work *work, const void *target, const void *source,
+                          enum gp_copy_kind declared)
+{
+    bool both = declared == GP_COPY_DEVICE_TO_DEVICE;
+    enum memory to = memory_at(target, both || declared == GP_COPY_HOST_TO_DEVICE);
+    enum memory from = memory_at(source, both || declared == GP_COPY_DEVICE_TO_HOST);
+    if (from == DEVICE)
+        work->copy_kind = to == DEVICE ? GP_COPY_DEVICE_TO_DEVICE : GP_COPY_DEVICE_TO_HOST;
+    else
+        work->copy_kind = to == DEVICE ? GP_COPY_HOST_TO_DEVICE : GP_COPY_HOST_TO_HOST;
+    if (from == PAGEABLE || to == PAGEABLE)
+        work->flags |= GP_WORK_PAGEABLE;
+}

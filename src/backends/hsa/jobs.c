@@ -1,0 +1,191 @@
+/* Ties each piece of work to the call that asked for it, and joins the parts of a split copy. */
+#include <stdlib.h>
+
+#include "backends/hsa/parts.h"
+
+/* What the work of one call shares. The last of its holders reports a copy. */
+struct gp_hsa_batch {
+    _Atomic uint32_t references;
+    _Atomic uint32_t parts;
+    _Atomic uint64_t begin_ns;
+    _Atomic uint64_t end_ns;
+    _Atomic bool has_failed;
+    bool is_copy;
+    uint64_t launch;
+    struct gp_work work;
+};
+
+static struct gp_hsa_batch *new_batch(const struct gp_request *request)
+{
+    struct gp_hsa_batch *batch = malloc(sizeof *batch);
+    if (!batch)
+        return NULL; /* the parts become rows of their own */
+    *batch = (struct gp_hsa_batch){.references = 1,
+                                   .begin_ns = UINT64_MAX,
+                                   .is_copy = request->kind != GP_REQUEST_GRAPH,
+                                   .launch = request->launch,
+                                   .work = {.work_class = GP_WORK_COPY,
+                                            .copy_kind = GP_COPY_FILL,
+                                            .flags = request->has_bytes ? GP_WORK_HAS_BYTES : 0,
+                                            .bytes = request->bytes,
+                                            .graph = request->graph}};
+    if (request->kind == GP_REQUEST_COPY) /* now, before HIP pins the program's memory */
+        gp_hsa_classify_copy(&batch->work, request->target, request->source, request->declared);
+    return batch;
+}
+
+static void release(struct gp_hsa_batch *batch)
+{
+    if (!batch || --batch->references)
+        return;
+    if (batch->is_copy && batch->has_failed)
+        gp_work_failed(&batch->work, batch->launch);
+    else if (batch->is_copy && batch->end_ns)
+        gp_work_done(&batch->work, batch->launch, batch->begin_ns, batch->end_ns);
+    else if (batch->is_copy && batch->parts)
+        gp_work_cancelled(batch->launch);
+    free(batch);
+}
+
+void gp_hsa_begin_request(const struct gp_request *request)
+{
+    if (gp_hsa_thread.request_depth++)
+        return;
+    bool has_parts = request->kind >= GP_REQUEST_COPY && gp_hsa_own && gp_hsa_is_attached();
+    gp_hsa_thread.request = (struct gp_hsa_origin){.launch = request->launch,
+                                                   .batch = has_parts ? new_batch(request) : NULL,
+                                                   .stream = request->stream,
+                                                   .kind = request->kind,
+                                                   .is_request = true};
+}
+
+void gp_hsa_end_request(void)
+{
+    if (!--gp_hsa_thread.request_depth)
+        release(gp_hsa_thread.request.batch);
+}
+
+struct gp_hsa_origin gp_hsa_share_origin(const struct gp_hsa_origin *origin)
+{
+    if (origin->batch)
+        origin->batch->references++;
+    return *origin;
+}
+
+void gp_hsa_release_origin(const struct gp_hsa_origin *origin)
+{
+    release(origin->batch);
+}
+
+bool gp_hsa_is_part_of_copy(const struct gp_hsa_origin *origin)
+{
+    return origin->batch && origin->batch->is_copy;
+}
+
+static void place(struct gp_work *work, const struct gp_hsa_origin *origin, struct gp_hsa_gpu *gpu)
+{
+    int32_t hip_number = gpu->hip_number;
+    bool is_hip = origin->is_request && hip_number >= 0;
+    work->api = is_hip ? GP_API_HIP : GP_API_HSA;
+    work->device = is_hip ? (uint32_t)hip_number : gpu->index;
+    work->stream = is_hip ? origin->stream : work->queue;
+    if (!is_hip)
+        gp_hsa_define_gpu(gpu);
+}
+
+/* The first part says where the copy runs, and by which kernel if any. */
+static void join_copy(struct gp_hsa_job *job, struct gp_hsa_batch *copy)
+{
+    copy->references++;
+    job->copy = copy;
+    job->is_announced = !copy->parts++;
+    if (!job->is_announced)
+        return;
+    struct gp_work whole = job->work;
+    whole.work_class = GP_WORK_COPY;
+    whole.copy_kind = copy->work.copy_kind;
+    whole.flags = (whole.flags & GP_WORK_HAS_RESOURCES) | copy->work.flags;
+    whole.bytes = copy->work.bytes;
+    copy->work = whole;
+    gp_work_launched(&copy->work, copy->launch);
+}
+
+void gp_hsa_begin_job(struct gp_hsa_job *job, const struct gp_hsa_origin *origin,
+                      struct gp_hsa_gpu *gpu, bool is_first_of_call)
+{
+    place(&job->work, origin, gpu);
+    job->launch = origin->launch ? origin->launch : gp_new_id();
+    job->copy = NULL;
+    job->is_reported = false;
+    if (gp_hsa_is_part_of_copy(origin) && job->work.work_class == GP_WORK_COPY) {
+        join_copy(job, origin->batch);
+        return;
+    }
+    if (origin->kind == GP_REQUEST_GRAPH && origin->batch &&
+        job->work.work_class != GP_WORK_COMMAND) {
+        job->work.graph = origin->batch->work.graph;
+        job->work.graph_node = ++origin->batch->parts;
+        job->is_announced = job->work.graph_node == 1;
+    } else if (origin->is_request && origin->launch) {
+        job->is_announced = is_first_of_call && job->work.work_class == GP_WORK_KERNEL;
+    } else {
+        job->is_announced = is_first_of_call || !origin->launch;
+    }
+    if (job->is_announced)
+        gp_work_launched(&job->work, job->launch);
+}
+
+bool gp_hsa_is_later_part(const struct gp_hsa_job *job)
+{
+    return job->copy && !job->is_announced;
+}
+
+bool gp_hsa_read_times(const struct gp_hsa_job *job, hsa_signal_t signal,
+                       hsa_amd_profiling_dispatch_time_t *times)
+{
+    if (job->agent.handle)
+        return !GP_HSA(hsa_amd_profiling_get_dispatch_time)(job->agent, signal, times);
+    hsa_amd_profiling_async_copy_time_t copy = {0};
+    hsa_status_t status = GP_HSA(hsa_amd_profiling_get_async_copy_time)(signal, &copy);
+    *times = (hsa_amd_profiling_dispatch_time_t){copy.start, copy.end};
+    return status == HSA_STATUS_SUCCESS;
+}
+
+static void widen(struct gp_hsa_batch *copy, const hsa_amd_profiling_dispatch_time_t *times)
+{
+    uint64_t begin_ns = copy->begin_ns, end_ns = copy->end_ns;
+    while (times->start < begin_ns &&
+           !atomic_compare_exchange_weak(&copy->begin_ns, &begin_ns, times->start))
+        continue;
+    while (times->end > end_ns && !atomic_compare_exchange_weak(&copy->end_ns, &end_ns, times->end))
+        continue;
+}
+
+/* The driver's system clock, in which ROCr gives times, is CLOCK_BOOTTIME in ns. */
+void gp_hsa_finish_job(struct gp_hsa_job *job, const hsa_amd_profiling_dispatch_time_t *times)
+{
+    if (job->copy && times)
+        widen(job->copy, times);
+    else if (job->copy)
+        job->copy->has_failed = true;
+    else if (times && !job->is_reported)
+        gp_work_done(&job->work, job->launch, times->start, times->end);
+    else if (!job->is_reported)
+        gp_work_failed(&job->work, job->launch);
+    release(job->copy);
+}
+
+void gp_hsa_cancel_job(struct gp_hsa_job *job)
+{
+    if (!job->copy && job->is_announced)
+        gp_work_cancelled(job->launch);
+    release(job->copy);
+}
+
+void gp_hsa_abandon_job(struct gp_hsa_job *job)
+{
+    if (job->copy || job->is_announced || job->is_reported)
+        return;
+    gp_work_unfinished(&job->work, job->launch);
+    job->is_reported = true;
+}

@@ -1,0 +1,204 @@
+/* Code objects, and what a dispatch packet's kernel object stands for. A library may hold many
+ * thousands of kernels, so each is named only when it is first dispatched. */
+#include <hsa/hsa_ven_amd_loader.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/hsa/parts.h"
+
+#define RUNTIME_PREFIX "__amd_rocclr_"
+#define DESCRIPTOR_SUFFIX ".kd"
+
+/* The AMDGPU kernel descriptor, as far as it is read. */
+struct descriptor {
+    uint8_t before[44];
+    uint32_t resources_3;
+    uint32_t resources_1;
+    uint32_t resources_2;
+    uint16_t properties;
+};
+
+#define WAVE_32_PROPERTY (1 << 10)
+
+/* It fits a map's value. */
+union kernel {
+    uint64_t value;
+    struct {
+        uint32_t name;
+        uint32_t purpose : 3;
+        uint32_t vector_registers : 10;
+        uint32_t accumulator_registers : 10;
+        uint32_t scalar_registers : 8; /* 0 if the descriptor could not be read */
+        uint32_t has_wave_32 : 1;
+    };
+};
+
+static const struct {
+    const char *name; /* after the prefix */
+    bool is_whole;
+    enum gp_hsa_purpose purpose;
+} runtime_kernels[] = {
+    {"fillBufferAligned", true, GP_HSA_FILL_BUFFER_ALIGNED},
+    {"copyBuffer", true, GP_HSA_COPY_BUFFER},
+    {"copyBufferAligned", true, GP_HSA_COPY_BUFFER_ALIGNED},
+    {"fill", false, GP_HSA_FILL_KERNEL},
+    {"copy", false, GP_HSA_COPY_KERNEL},
+    {"", false, GP_HSA_RUNTIME_KERNEL},
+};
+
+static hsa_ven_amd_loader_1_01_pfn_t loader;
+static struct gp_map symbols, kernels; /* both by kernel object */
+
+static enum gp_hsa_purpose purpose_of(const char *name)
+{
+    if (strncmp(name, RUNTIME_PREFIX, strlen(RUNTIME_PREFIX)) != 0)
+        return GP_HSA_PROGRAM_KERNEL;
+    name += strlen(RUNTIME_PREFIX);
+    for (size_t i = 0;; i++)
+        if (!strncmp(name, runtime_kernels[i].name,
+                     strlen(runtime_kernels[i].name) + runtime_kernels[i].is_whole))
+            return runtime_kernels[i].purpose;
+}
+
+static void read_name(union kernel *kernel, hsa_executable_symbol_t symbol)
+{
+    __auto_type ask = GP_HSA(hsa_executable_symbol_get_info);
+    uint32_t size = 0;
+    ask(symbol, HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH, &size);
+    char *name = calloc(1, size + (size_t)1);
+    if (name && !ask(symbol, HSA_EXECUTABLE_SYMBOL_INFO_NAME, name)) {
+        char *suffix = strrchr(name, '.');
+        if (suffix && !strcmp(suffix, DESCRIPTOR_SUFFIX))
+            *suffix = 0;
+        kernel->name = gp_name_id(name);
+        kernel->purpose = purpose_of(name);
+    }
+    free(name);
+}
+
+/* As many as the hardware sets aside, which it does in blocks. */
+static void count_registers(union kernel *kernel, const struct descriptor *descriptor, uint32_t gfx)
+{
+    unsigned vector_blocks = (descriptor->resources_1 & 0x3f) + 1;
+    unsigned scalar_blocks = (descriptor->resources_1 >> 6 & 0xf) + 1;
+    kernel->has_wave_32 = !!(descriptor->properties & WAVE_32_PROPERTY);
+    if (gfx == 0x90a || (gfx >= 0x940 && gfx < 0x1000)) { /* one file holds both kinds */
+        kernel->vector_registers = ((descriptor->resources_3 & 0x3f) + 1) * 4;
+        kernel->accumulator_registers = vector_blocks * 8 - kernel->vector_registers;
+    } else {
+        kernel->vector_registers = vector_blocks * (kernel->has_wave_32 ? 8 : 4);
+        kernel->accumulator_registers = gfx == 0x908 ? kernel->vector_registers : 0;
+    }
+    kernel->scalar_registers = gfx >= 0x1000 ? 128 : (scalar_blocks + 1) / 2 * 16;
+}
+
+static union kernel find_kernel(uint64_t object, const struct gp_hsa_gpu *gpu)
+{
+    union kernel kernel = {object ? gp_map_get(&kernels, object) : 0};
+    if (kernel.value || !object)
+        return kernel;
+    hsa_executable_symbol_t symbol = {gp_map_get(&symbols, object)};
+    if (!symbol.handle)
+        return kernel;
+    read_name(&kernel, symbol);
+    const void *descriptor = NULL;
+    if (loader.hsa_ven_amd_loader_query_host_address &&
+        !loader.hsa_ven_amd_loader_query_host_address((const void *)object, &descriptor))
+        count_registers(&kernel, descriptor, gpu->gfx);
+    gp_map_put(&kernels, object, kernel.value);
+    return kernel;
+}
+
+enum gp_hsa_purpose gp_hsa_describe_dispatch(struct gp_work *work, const struct gp_hsa_gpu *gpu,
+                                             const hsa_kernel_dispatch_packet_t *packet)
+{
+    union kernel kernel = find_kernel(packet->kernel_object, gpu);
+    *work = (struct gp_work){
+        .work_class = kernel.purpose == GP_HSA_PROGRAM_KERNEL ? GP_WORK_KERNEL : GP_WORK_COMMAND,
+        .name = kernel.name,
+        .grid = {packet->grid_size_x, packet->grid_size_y, packet->grid_size_z},
+        .block = {packet->workgroup_size_x, packet->workgroup_size_y, packet->workgroup_size_z},
+        .shared_bytes = packet->group_segment_size,
+        .scratch_bytes = packet->private_segment_size};
+    if (kernel.scalar_registers) {
+        work->flags = GP_WORK_HAS_RESOURCES;
+        work->registers = kernel.vector_registers;
+        work->accumulator_registers = kernel.accumulator_registers;
+        work->scalar_registers = kernel.scalar_registers;
+        work->wave_size = kernel.has_wave_32 ? 32 : 64;
+    }
+    return kernel.purpose;
+}
+
+static hsa_status_t note_symbol(hsa_executable_t executable, hsa_executable_symbol_t symbol,
+                                void *is_loaded)
+{
+    (void)executable;
+    __auto_type ask = GP_HSA(hsa_executable_symbol_get_info);
+    hsa_symbol_kind_t kind;
+    uint64_t object;
+    if (ask(symbol, HSA_EXECUTABLE_SYMBOL_INFO_TYPE, &kind) || kind != HSA_SYMBOL_KIND_KERNEL ||
+        ask(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, &object) || !object)
+        return HSA_STATUS_SUCCESS;
+    gp_map_put(&symbols, object, is_loaded ? symbol.handle : 0);
+    if (gp_map_get(&kernels, object))
+        gp_map_put(&kernels, object, 0);
+    return HSA_STATUS_SUCCESS;
+}
+
+static hsa_status_t define_code_object(hsa_executable_t executable, hsa_loaded_code_object_t code,
+                                       void *unused)
+{
+    (void)executable, (void)unused;
+    __auto_type ask = loader.hsa_ven_amd_loader_loaded_code_object_get_info;
+    hsa_agent_t agent = {0};
+    uint64_t address = 0, size = 0;
+    uint32_t uri_size = 0;
+    ask(code, HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_AGENT, &agent);
+    ask(code, HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_BASE, &address);
+    ask(code, HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_SIZE, &size);
+    ask(code, HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI_LENGTH, &uri_size);
+    const struct gp_hsa_gpu *gpu = gp_hsa_gpu(agent);
+    char *uri = calloc(1, uri_size + (size_t)1);
+    if (gpu && uri) {
+        ask(code, HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_URI, uri);
+        bool is_hip = gpu->hip_number >= 0;
+        gp_define_code_object(is_hip ? GP_API_HIP : GP_API_HSA,
+                              is_hip ? (uint32_t)gpu->hip_number : gpu->index, uri, address, size);
+    }
+    free(uri);
+    return HSA_STATUS_SUCCESS;
+}
+
+static hsa_status_t freeze(hsa_executable_t executable, const char *options)
+{
+    hsa_status_t status = GP_HSA(hsa_executable_freeze)(executable, options);
+    if (status != HSA_STATUS_SUCCESS || !gp_hsa_is_attached())
+        return status;
+    GP_HSA(hsa_executable_iterate_symbols)(executable, note_symbol, &executable);
+    if (loader.hsa_ven_amd_loader_executable_iterate_loaded_code_objects)
+        loader.hsa_ven_amd_loader_executable_iterate_loaded_code_objects(executable,
+                                                                         define_code_object, NULL);
+    return status;
+}
+
+static hsa_status_t destroy(hsa_executable_t executable)
+{
+    if (gp_hsa_is_attached())
+        GP_HSA(hsa_executable_iterate_symbols)(executable, note_symbol, NULL);
+    return GP_HSA(hsa_executable_destroy)(executable);
+}
+
+void gp_hsa_hook_kernels(void)
+{
+    GP_HSA(hsa_system_get_major_extension_table)
+    (HSA_EXTENSION_AMD_LOADER, 1, sizeof loader, &loader);
+    GP_HSA_HOOK(hsa_executable_freeze, freeze);
+    GP_HSA_HOOK(hsa_executable_destroy, destroy);
+}
+
+void gp_hsa_forget_kernels(void)
+{
+    gp_map_clear(&symbols);
+    gp_map_clear(&kernels);
+}

@@ -1,0 +1,147 @@
+/* Attaching to the runtime, collecting times while it is open, and letting go when it shuts down.
+ * OnUnload is of no use for that: some releases, and the register, never call it. */
+#include <string.h>
+
+#include "backends/hsa/parts.h"
+#include "format/clock.h"
+
+#define COLLECTION_PERIOD_NS (10 * GP_NS_PER_MS)
+#define PATIENCE_NS (5 * GP_NS_PER_S)
+
+struct gp_hsa_own *gp_hsa_own;
+
+static const struct gp_hsa_tables *attached_tables;
+static _Atomic bool is_ending;
+
+static void collect(bool is_last_time)
+{
+    gp_hsa_collect_queues(is_last_time);
+    gp_hsa_collect_signals(is_last_time);
+}
+
+static void collect_in_background(bool was_asked)
+{
+    pthread_mutex_lock(&gp_hsa_own->lock);
+    if (gp_hsa_is_attached() && !gp_hsa_own->shutting_down)
+        collect(was_asked && atomic_exchange(&is_ending, false));
+    pthread_mutex_unlock(&gp_hsa_own->lock);
+}
+
+static struct gp_worker collector = {
+    .name = "gpuprof-hsa", .period_ns = COLLECTION_PERIOD_NS, .work = collect_in_background};
+
+/* As a destructor, it runs after the exit handlers of the program and of HIP. */
+__attribute__((destructor)) static void collect_for_the_last_time(void)
+{
+    is_ending = true;
+    gp_ask_worker(&collector, PATIENCE_NS);
+}
+
+/* The runtime is gone, and with it every queue and signal. */
+static void detach(void)
+{
+    gp_hsa_own->is_attached = false;
+    gp_hsa_forget_queues();
+    gp_hsa_forget_signals();
+    gp_hsa_forget_kernels();
+}
+
+static hsa_status_t init(void)
+{
+    hsa_status_t status = GP_HSA(hsa_init)();
+    if (status == HSA_STATUS_SUCCESS && gp_hsa_is_attached())
+        gp_hsa_find_hip();
+    return status;
+}
+
+/* Only the runtime knows which call is the last, so each is prepared for. */
+static hsa_status_t shut_down(void)
+{
+    if (!gp_hsa_is_attached())
+        return GP_HSA(hsa_shut_down)();
+    pthread_mutex_lock(&gp_hsa_own->lock);
+    if (!gp_hsa_own->shutting_down++)
+        collect(false);
+    unsigned generation = gp_hsa_own->generation;
+    pthread_mutex_unlock(&gp_hsa_own->lock);
+
+    hsa_status_t status = GP_HSA(hsa_shut_down)();
+    bool is_open = gp_hsa_runtime_is_open();
+
+    pthread_mutex_lock(&gp_hsa_own->lock);
+    if (generation == gp_hsa_own->generation) {
+        gp_hsa_own->shutting_down--;
+        if (!is_open && gp_hsa_is_attached())
+            detach();
+    }
+    pthread_mutex_unlock(&gp_hsa_own->lock);
+    return status;
+}
+
+static bool start_collecting(void)
+{
+    int error = gp_start_worker(&collector);
+    if (error)
+        gp_notice(GP_MISSING, GP_HSA_SOURCE,
+                  "the thread that collects device times did not start (%s), so nothing on AMD "
+                  "GPUs is recorded; raise the limit on threads (ulimit -u)",
+                  strerror(error));
+    else if (!gp_hsa_own->generation)
+        gp_before_image_ends(collect_for_the_last_time);
+    return !error;
+}
+
+static bool attach(struct gp_hsa_tables *tables)
+{
+    if (gp_hsa_is_attached() && tables != attached_tables) {
+        gp_notice(GP_MISSING, GP_HSA_SOURCE,
+                  "the program started two copies of the HSA runtime, and only the first is "
+                  "recorded; have all its parts use the same libhsa-runtime64");
+        return false;
+    }
+    if (gp_hsa_is_attached() && !gp_hsa_own->shutting_down)
+        return true; /* by another of the ways in */
+    if (gp_hsa_is_attached())
+        detach(); /* the thread that shut it down has yet to find that out */
+    if (!gp_hsa_read_tables(tables) || !start_collecting())
+        return false;
+    gp_hsa_find_gpus();
+    GP_HSA_HOOK(hsa_init, init);
+    GP_HSA_HOOK(hsa_shut_down, shut_down);
+    gp_hsa_hook_kernels();
+    gp_hsa_hook_queues();
+    gp_hsa_hook_signals();
+    gp_hsa_hook_copies();
+    gp_hsa_choose_calls();
+    attached_tables = tables;
+    gp_hsa_own->shutting_down = 0;
+    gp_hsa_own->generation++;
+    gp_hsa_own->is_attached = true;
+    gp_hsa_write_tables(tables);
+    return true;
+}
+
+static void map_own_state(void)
+{
+    gp_hsa_own = gp_map_own_pages(sizeof *gp_hsa_own);
+}
+
+bool gp_hsa_attach(struct gp_hsa_tables *tables)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, map_own_state);
+    if (!gp_hsa_own) {
+        gp_notice(GP_MISSING, GP_HSA_SOURCE, "there was no memory to follow the HSA runtime");
+        return false;
+    }
+    pthread_mutex_lock(&gp_hsa_own->lock);
+    bool is_attached = attach(tables);
+    pthread_mutex_unlock(&gp_hsa_own->lock);
+    if (!is_attached)
+        return false;
+    gp_hsa_find_runtime();
+    gp_hsa_find_hip();
+    if (!gp_hsa_has_hip() || !gp_source_options(GP_HIP_SOURCE))
+        gp_hsa_define_gpus(); /* else under HIP's numbers */
+    return true;
+}

@@ -1,0 +1,189 @@
+/* What the files of the HSA back end share. */
+#ifndef GP_HSA_PARTS_H
+#define GP_HSA_PARTS_H
+
+#include <hsa/hsa.h>
+#include <hsa/hsa_ext_amd.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "backends/hsa/requests.h"
+#include "hsa_wrappers.h"
+
+#define GP_HSA_SOURCE "hsa"
+#define GP_HIP_SOURCE "hip"
+
+/* ---- tables.c: the runtime's dispatch tables ---- */
+
+struct gp_hsa_tables;
+
+/* What the tables held before us. Calls through these are not recorded. */
+extern gp_any_function *gp_hsa_originals[GP_HSA_FUNCTION_COUNT];
+#define GP_HSA(name) ((__typeof__(name) *)gp_hsa_originals[GP_HSA_##name])
+
+/* False, with a notice, if their layout is unknown. */
+bool gp_hsa_read_tables(struct gp_hsa_tables *tables);
+/* Has the wrapper of a function call `hook`, which calls the original. */
+#define GP_HSA_HOOK(name, hook) (gp_hsa_functions[GP_HSA_##name].next = (gp_any_function *)(hook))
+void gp_hsa_write_tables(struct gp_hsa_tables *tables);
+
+/* ---- lifetime.c: from hsa_init to the last hsa_shut_down ---- */
+
+/* A forked child finds it zeroed, and so leaves its parent's work alone. */
+extern struct gp_hsa_own {
+    _Atomic bool is_attached;
+    unsigned shutting_down; /* threads in hsa_shut_down, which may take the runtime away */
+    unsigned generation;    /* counts the attachments */
+    pthread_mutex_t lock;   /* of this struct and of collecting; taken before the others */
+    struct gp_hsa_queue *queues;
+    pthread_mutex_t signals_lock;
+    struct gp_hsa_watch *busy_signals;
+} * gp_hsa_own;
+
+bool gp_hsa_attach(struct gp_hsa_tables *tables);
+
+/* ---- runtimes.c: the libraries in the process ---- */
+
+extern _Atomic unsigned gp_hip_version; /* 0 unless HIP's calls are recorded */
+
+void gp_hsa_find_runtime(void);
+bool gp_hsa_runtime_is_open(void);
+void gp_hsa_find_hip(void);
+bool gp_hsa_has_hip(void);
+bool gp_hsa_is_runtime_code(const void *address);
+bool gp_hsa_is_hip_code(const void *address);
+
+/* ---- calls.c ---- */
+
+void gp_hsa_choose_calls(void);
+bool gp_hsa_is_wanted(const struct gp_wrapped *function);
+
+/* ---- devices.c ---- */
+
+struct gp_hsa_gpu {
+    hsa_agent_t agent;
+    uint32_t index;
+    _Atomic int32_t hip_number; /* or -1 */
+    _Atomic bool is_defined;
+    uint32_t pci_domain;
+    uint32_t pci_location;
+    uint32_t gfx; /* 0x90a for gfx90a */
+    char name[136];
+    char identity[32];
+};
+
+void gp_hsa_find_gpus(void);
+struct gp_hsa_gpu *gp_hsa_gpu(hsa_agent_t agent); /* NULL for any other agent */
+void gp_hsa_define_gpu(struct gp_hsa_gpu *gpu);
+void gp_hsa_define_gpus(void);
+
+/* Sets the kind and the flags of a copy. */
+void gp_hsa_classify_copy(struct gp_work *work, const void *target, const void *source,
+                          enum gp_copy_kind declared);
+
+/* ---- kernels.c: code objects and their kernels ---- */
+
+enum gp_hsa_purpose {
+    GP_HSA_PROGRAM_KERNEL,
+    GP_HSA_RUNTIME_KERNEL,
+    GP_HSA_FILL_KERNEL,
+    GP_HSA_COPY_KERNEL,
+    /* Those whose arguments blits.c can read */
+    GP_HSA_FILL_BUFFER_ALIGNED,
+    GP_HSA_COPY_BUFFER,
+    GP_HSA_COPY_BUFFER_ALIGNED
+};
+
+void gp_hsa_hook_kernels(void);
+void gp_hsa_forget_kernels(void);
+enum gp_hsa_purpose gp_hsa_describe_dispatch(struct gp_work *work, const struct gp_hsa_gpu *gpu,
+                                             const hsa_kernel_dispatch_packet_t *packet);
+
+/* ---- blits.c: turns a dispatch of one of HIP's copy or fill kernels into a copy ---- */
+
+void gp_hsa_describe_blit(struct gp_work *work, enum gp_hsa_purpose purpose, const void *arguments);
+
+/* ---- jobs.c: a piece of work, from its submission to its row ---- */
+
+/* Who asked for a piece of work. */
+struct gp_hsa_origin {
+    uint64_t launch;
+    struct gp_hsa_batch *batch; /* of a copy, a fill or a graph; this holds a reference */
+    uint32_t stream;
+    uint8_t kind; /* enum gp_request_kind */
+    bool is_request;
+};
+
+extern _Thread_local struct gp_hsa_thread {
+    unsigned request_depth;
+    struct gp_hsa_origin request;
+    uint64_t launch;    /* of the doorbell store or the copy call that it is in */
+    bool called_by_hip; /* of its latest hsa_queue_create */
+    bool is_hidden;
+} gp_hsa_thread;
+
+struct gp_hsa_job {
+    struct gp_work work;
+    uint64_t launch;
+    struct gp_hsa_batch *copy; /* the one that it is a part of; this holds a reference */
+    hsa_agent_t agent;         /* of a dispatch; 0 for an asynchronous copy */
+    bool is_announced;
+    bool is_reported;
+};
+
+struct gp_hsa_origin gp_hsa_share_origin(const struct gp_hsa_origin *origin);
+void gp_hsa_release_origin(const struct gp_hsa_origin *origin);
+bool gp_hsa_is_part_of_copy(const struct gp_hsa_origin *origin);
+
+/* Completes `job`, whose work says what the device will do, and announces it if that is due. */
+void gp_hsa_begin_job(struct gp_hsa_job *job, const struct gp_hsa_origin *origin,
+                      struct gp_hsa_gpu *gpu, bool is_first_of_call);
+bool gp_hsa_is_later_part(const struct gp_hsa_job *job);
+
+/* Reads the times that the device left in `signal`. False if there are none. */
+bool gp_hsa_read_times(const struct gp_hsa_job *job, hsa_signal_t signal,
+                       hsa_amd_profiling_dispatch_time_t *times);
+
+/* One of these ends each job. `times` is NULL if they are not to be had. */
+void gp_hsa_finish_job(struct gp_hsa_job *job, const hsa_amd_profiling_dispatch_time_t *times);
+void gp_hsa_cancel_job(struct gp_hsa_job *job);
+void gp_hsa_abandon_job(struct gp_hsa_job *job); /* finishing it later does no harm */
+
+/* ---- signals.c: work that completes on a signal of the program ---- */
+
+void gp_hsa_hook_signals(void);
+
+struct gp_hsa_follower {
+    hsa_signal_t signal; /* to submit the work with */
+    struct gp_hsa_watch *borrowed;
+    struct gp_hsa_relay *relay;
+};
+
+/* Takes the job over. One of the next two calls follows. */
+struct gp_hsa_follower gp_hsa_follow_signal(hsa_signal_t signal, struct gp_hsa_job *job);
+void gp_hsa_submitted(const struct gp_hsa_follower *follower);
+void gp_hsa_refused(const struct gp_hsa_follower *follower);
+/* Before the host reads or changes any signal. */
+void gp_hsa_settle_signal(hsa_signal_t signal);
+void gp_hsa_collect_signals(bool is_last_time);
+void gp_hsa_forget_signals(void);
+
+/* ---- queues.c: dispatches. The last two need the lock. ---- */
+
+void gp_hsa_hook_queues(void);
+void gp_hsa_note_reservation(const hsa_queue_t *queue, uint64_t index, uint64_t count);
+/* A launch id if this store to `signal` is what launches work, else 0. */
+uint64_t gp_hsa_note_doorbell(hsa_signal_t signal, uint64_t index);
+void gp_hsa_collect_queues(bool is_last_time);
+void gp_hsa_forget_queues(void);
+
+/* ---- copies.c: asynchronous copies ---- */
+
+void gp_hsa_hook_copies(void);
+
+static inline bool gp_hsa_is_attached(void)
+{
+    return atomic_load_explicit(&gp_hsa_own->is_attached, memory_order_acquire);
+}
+
+#endif

@@ -1,0 +1,307 @@
+/* Times work that completes on a signal of the program.
+ *
+ * The signal is *borrowed* if that work alone counts it down to 0: the device gets it unchanged, so
+ * the program waits no longer and reads its own times, and we read them before the host reuses it.
+ * Any other would have its times overwritten. That work gets a signal of ours, whose completion is
+ * *relayed*. */
+#include <hsa/amd_hsa_signal.h>
+#include <stdlib.h>
+
+#include "backends/hsa/parts.h"
+#include "format/clock.h"
+
+/* Older times are left from an earlier use. The slack is for the error of the GPU's clock. */
+#define STALE_NS GP_NS_PER_MS
+
+/* One for each address that has been a completion signal; ROCr reuses them. */
+struct gp_hsa_watch {
+    hsa_signal_t signal;
+    _Atomic bool is_busy; /* borrowed, or with relays */
+    bool is_borrowed;
+    bool is_listed;
+    struct gp_hsa_watch *next;
+    struct gp_hsa_job job;
+    uint64_t since_ns;
+    struct gp_hsa_relay *_Atomic relays;
+    hsa_amd_profiling_async_copy_time_t relayed_copy; /* ROCr keeps these out of our reach */
+};
+
+struct gp_hsa_relay {
+    struct gp_hsa_relay *_Atomic next;
+    struct gp_hsa_watch *watch; /* NULL once it is delivered, or the program's signal is gone */
+    hsa_signal_t signal;
+    struct gp_hsa_job job;
+};
+
+static struct gp_map watches;
+
+static void lock(void)
+{
+    pthread_mutex_lock(&gp_hsa_own->signals_lock);
+}
+
+static void unlock(void)
+{
+    pthread_mutex_unlock(&gp_hsa_own->signals_lock);
+}
+
+static struct gp_hsa_watch *watch_of(hsa_signal_t signal)
+{
+    return signal.handle ? (struct gp_hsa_watch *)gp_map_get(&watches, signal.handle) : NULL;
+}
+
+static hsa_signal_value_t value_of(hsa_signal_t signal)
+{
+    return GP_HSA(hsa_signal_load_scacquire)(signal);
+}
+
+static bool read_borrowed_times(const struct gp_hsa_watch *watch,
+                                hsa_amd_profiling_dispatch_time_t *times)
+{
+    return gp_hsa_read_times(&watch->job, watch->signal, times) && times->start <= times->end &&
+           times->start + STALE_NS >= watch->since_ns;
+}
+
+static void give_back(struct gp_hsa_watch *watch)
+{
+    hsa_amd_profiling_dispatch_time_t times;
+    gp_hsa_finish_job(&watch->job, read_borrowed_times(watch, &times) ? &times : NULL);
+    watch->is_borrowed = false;
+}
+
+static void unlink_relay(struct gp_hsa_relay *relay)
+{
+    struct gp_hsa_relay *_Atomic *link = &relay->watch->relays;
+    while (*link != relay)
+        link = &(*link)->next;
+    *link = relay->next;
+    relay->watch = NULL;
+}
+
+static void deliver(struct gp_hsa_relay *relay)
+{
+    struct gp_hsa_watch *watch = relay->watch;
+    hsa_amd_profiling_dispatch_time_t times;
+    bool is_timed = gp_hsa_read_times(&relay->job, relay->signal, &times);
+    if (!watch->is_borrowed && relay->job.agent.handle) {
+        const amd_signal_t *ours = (const amd_signal_t *)relay->signal.handle;
+        amd_signal_t *theirs = (amd_signal_t *)watch->signal.handle;
+        theirs->start_ts = ours->start_ts;
+        theirs->end_ts = ours->end_ts;
+    } else if (!watch->is_borrowed && is_timed) {
+        watch->relayed_copy = (hsa_amd_profiling_async_copy_time_t){times.start, times.end};
+    }
+    gp_hsa_finish_job(&relay->job, is_timed ? &times : NULL);
+    unlink_relay(relay);
+    GP_HSA(hsa_signal_subtract_screlease)(watch->signal, 1);
+}
+
+/* Leaves the signal as it would be without us, and takes what is ours from it. */
+static void settle(struct gp_hsa_watch *watch)
+{
+    for (struct gp_hsa_relay *relay = watch->relays, *next; relay; relay = next) {
+        next = relay->next;
+        if (value_of(relay->signal) <= 0)
+            deliver(relay);
+    }
+    if (watch->is_borrowed && value_of(watch->signal) <= 0)
+        give_back(watch);
+    watch->is_busy = watch->is_borrowed || watch->relays;
+}
+
+void gp_hsa_settle_signal(hsa_signal_t signal)
+{
+    struct gp_hsa_watch *watch = watch_of(signal);
+    /* A program that polls must not keep the lock from others. */
+    if (!watch || !watch->is_busy || (!watch->relays && value_of(signal) > 0))
+        return;
+    lock();
+    settle(watch);
+    unlock();
+}
+
+static bool on_completion(hsa_signal_value_t value, void *argument)
+{
+    (void)value;
+    struct gp_hsa_relay *relay = argument;
+    lock();
+    if (relay->watch)
+        settle(relay->watch);
+    unlock();
+    GP_HSA(hsa_signal_destroy)(relay->signal);
+    free(relay);
+    return false;
+}
+
+static void make_busy(struct gp_hsa_watch *watch)
+{
+    watch->is_busy = true;
+    if (watch->is_listed)
+        return;
+    watch->is_listed = true;
+    watch->next = gp_hsa_own->busy_signals;
+    gp_hsa_own->busy_signals = watch;
+}
+
+static struct gp_hsa_watch *add_watch(hsa_signal_t signal)
+{
+    struct gp_hsa_watch *watch = calloc(1, sizeof *watch);
+    if (watch)
+        watch->signal = signal;
+    if (watch && gp_map_put(&watches, signal.handle, (uintptr_t)watch))
+        return watch;
+    free(watch);
+    return NULL;
+}
+
+static void borrow(struct gp_hsa_watch *watch, const struct gp_hsa_job *job)
+{
+    watch->job = *job;
+    watch->since_ns = gp_boot_ns();
+    watch->relayed_copy.end = 0;
+    watch->is_borrowed = true;
+    make_busy(watch);
+}
+
+static struct gp_hsa_relay *add_relay(struct gp_hsa_watch *watch, const struct gp_hsa_job *job)
+{
+    struct gp_hsa_relay *relay = malloc(sizeof *relay);
+    if (!relay || GP_HSA(hsa_signal_create)(1, 0, NULL, &relay->signal)) {
+        free(relay);
+        return NULL;
+    }
+    *relay = (struct gp_hsa_relay){watch->relays, watch, relay->signal, *job};
+    watch->relays = relay;
+    make_busy(watch);
+    return relay;
+}
+
+struct gp_hsa_follower gp_hsa_follow_signal(hsa_signal_t signal, struct gp_hsa_job *job)
+{
+    struct gp_hsa_follower follower = {.signal = signal};
+    lock();
+    struct gp_hsa_watch *watch = watch_of(signal);
+    if (watch)
+        settle(watch);
+    else
+        watch = add_watch(signal);
+    if (watch && watch->is_borrowed && job->copy && job->copy == watch->job.copy) {
+        gp_hsa_cancel_job(job); /* the lines of a 2D copy: the last one leaves the end */
+    } else if (watch && !watch->is_borrowed &&
+               (gp_hsa_is_later_part(job) || (!watch->relays && value_of(signal) == 1))) {
+        borrow(watch, job);
+        follower.borrowed = watch;
+    } else if (watch && (follower.relay = add_relay(watch, job))) {
+        follower.signal = follower.relay->signal;
+    } else {
+        gp_hsa_finish_job(job, NULL);
+    }
+    unlock();
+    return follower;
+}
+
+void gp_hsa_submitted(const struct gp_hsa_follower *follower)
+{
+    __auto_type set_handler = GP_HSA(hsa_amd_signal_async_handler);
+    if (follower->relay) /* if this fails, the collecting thread delivers it */
+        set_handler(follower->signal, HSA_SIGNAL_CONDITION_LT, 1, on_completion, follower->relay);
+}
+
+void gp_hsa_refused(const struct gp_hsa_follower *follower)
+{
+    struct gp_hsa_relay *relay = follower->relay;
+    lock();
+    if (follower->borrowed && follower->borrowed->is_borrowed) {
+        gp_hsa_cancel_job(&follower->borrowed->job);
+        follower->borrowed->is_borrowed = false;
+    } else if (relay && relay->watch) {
+        gp_hsa_cancel_job(&relay->job);
+        unlink_relay(relay);
+    }
+    unlock();
+    if (relay)
+        GP_HSA(hsa_signal_destroy)(relay->signal);
+    free(relay);
+}
+
+static void abandon(struct gp_hsa_watch *watch)
+{
+    if (watch->is_borrowed)
+        gp_hsa_abandon_job(&watch->job);
+    for (struct gp_hsa_relay *relay = watch->relays; relay; relay = relay->next)
+        gp_hsa_abandon_job(&relay->job);
+}
+
+/* The work may have ended although the program left the signal above 0. */
+static void settle_for_good(struct gp_hsa_watch *watch)
+{
+    hsa_amd_profiling_dispatch_time_t times;
+    settle(watch);
+    if (watch->is_borrowed && read_borrowed_times(watch, &times))
+        give_back(watch);
+    abandon(watch);
+}
+
+static void let_go(struct gp_hsa_watch *watch)
+{
+    while (watch->relays)
+        unlink_relay(watch->relays);
+    watch->is_busy = watch->is_borrowed = false;
+}
+
+void gp_hsa_collect_signals(bool is_last_time)
+{
+    lock();
+    for (struct gp_hsa_watch **link = &gp_hsa_own->busy_signals, *watch; (watch = *link);) {
+        if (is_last_time)
+            settle_for_good(watch);
+        else
+            settle(watch);
+        watch->is_listed = watch->is_busy;
+        if (watch->is_listed)
+            link = &watch->next;
+        else
+            *link = watch->next;
+    }
+    unlock();
+}
+
+void gp_hsa_forget_signals(void)
+{
+    lock();
+    for (struct gp_hsa_watch *watch = gp_hsa_own->busy_signals; watch; watch = watch->next) {
+        abandon(watch);
+        let_go(watch);
+        watch->is_listed = false;
+    }
+    gp_hsa_own->busy_signals = NULL;
+    unlock();
+}
+
+static hsa_status_t destroy(hsa_signal_t signal)
+{
+    struct gp_hsa_watch *watch = gp_hsa_is_attached() ? watch_of(signal) : NULL;
+    if (watch) {
+        lock();
+        settle_for_good(watch);
+        let_go(watch);
+        watch->relayed_copy.end = 0;
+        unlock();
+    }
+    return GP_HSA(hsa_signal_destroy)(signal);
+}
+
+static hsa_status_t get_copy_time(hsa_signal_t signal, hsa_amd_profiling_async_copy_time_t *time)
+{
+    const struct gp_hsa_watch *watch = gp_hsa_is_attached() ? watch_of(signal) : NULL;
+    if (!watch || !time || !watch->relayed_copy.end)
+        return GP_HSA(hsa_amd_profiling_get_async_copy_time)(signal, time);
+    *time = watch->relayed_copy;
+    return HSA_STATUS_SUCCESS;
+}
+
+void gp_hsa_hook_signals(void)
+{
+    GP_HSA_HOOK(hsa_signal_destroy, destroy);
+    GP_HSA_HOOK(hsa_amd_profiling_get_async_copy_time, get_copy_time);
+}
