@@ -90,7 +90,7 @@ static void watch_child(pid_t child, const char *subject)
     }
 }
 
-static void print_findings(struct gp_output *output, const char *line_prefix, bool problems_only)
+static void print_findings(struct gp_output *output, struct gp_diagnosis_style style)
 {
     static const char *const labels[] = {[GP_FINDING_WORKS] = "ok",
                                          [GP_FINDING_DEVICE] = "device",
@@ -101,22 +101,25 @@ static void print_findings(struct gp_output *output, const char *line_prefix, bo
     for (unsigned i = 0; i < findings->count; i++) {
         enum gp_finding kind = findings->items[i].kind;
         if (kind != GP_FINDING_REMEDY)
-            shown = !problems_only || kind == GP_FINDING_ABSENT || kind == GP_FINDING_BROKEN;
+            shown = style.shown == GP_SHOW_ALL || kind == GP_FINDING_ABSENT ||
+                    kind == GP_FINDING_BROKEN;
         if (!shown)
             continue;
-        gp_print(output, "%s%-8s", line_prefix, labels[kind]);
+        gp_print(output, "%s%-8s", style.line_prefix, labels[kind]);
         gp_put_printable(output, findings->items[i].text);
         gp_put_char(output, '\n');
     }
 }
 
 bool gp_diagnose(struct gp_output *output, gp_probe *probe, const char *subject,
-                 const char *line_prefix, bool problems_only)
+                 struct gp_diagnosis_style style)
 {
     findings =
         mmap(NULL, sizeof *findings, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (findings == MAP_FAILED)
         gp_fatal("out of memory");
+    if (style.shown != GP_SHOW_FAULTS) /* so that it is clear who keeps the user waiting */
+        gp_put_text(output, style.heading);
     gp_output_flush(output);
     pid_t child = fork();
     if (child == 0)
@@ -126,8 +129,11 @@ bool gp_diagnose(struct gp_output *output, gp_probe *probe, const char *subject,
                     strerror(errno));
     else
         watch_child(child, subject);
-    print_findings(output, line_prefix, problems_only);
     bool works = !findings->broken;
+    if (style.shown == GP_SHOW_FAULTS && !works)
+        gp_put_text(output, style.heading);
+    if (style.shown != GP_SHOW_FAULTS || !works)
+        print_findings(output, style);
     munmap(findings, sizeof *findings);
     return works;
 }
@@ -181,8 +187,8 @@ static void probe_source(const char *source, gp_finding_printer *print)
     free(path);
 }
 
-bool gp_diagnose_source(struct gp_output *output, const char *source, const char *line_prefix,
-                        bool problems_only)
+bool gp_diagnose_source(struct gp_output *output, const char *source,
+                        struct gp_diagnosis_style style)
 {
-    return gp_diagnose(output, probe_source, source, line_prefix, problems_only);
+    return gp_diagnose(output, probe_source, source, style);
 }

@@ -10,15 +10,26 @@
 #define GP_DIAGNOSIS_SECONDS 30
 extern unsigned gp_diagnosis_seconds;
 
-/* Prints a line for each finding about a source of GP_SOURCES; with `problems_only`, just what is
- * absent or broken, and the remedies. True unless something is broken. */
-bool gp_diagnose_source(struct gp_output *output, const char *source, const char *line_prefix,
-                        bool problems_only);
+enum gp_shown_findings {
+    GP_SHOW_ALL,
+    GP_SHOW_PROBLEMS, /* what is absent or broken, and the remedies */
+    GP_SHOW_FAULTS    /* the same, but nothing at all, not even the heading, if none is broken */
+};
+
+struct gp_diagnosis_style {
+    const char *heading; /* whole lines */
+    const char *line_prefix;
+    enum gp_shown_findings shown;
+};
+
+/* Prints a line for each finding about a source of GP_SOURCES. True unless something is broken. */
+bool gp_diagnose_source(struct gp_output *output, const char *source,
+                        struct gp_diagnosis_style style);
 
 /* The same for any `probe`, which runs in the child. `subject` names what it looks at. */
 typedef void gp_probe(const char *subject, gp_finding_printer *print);
 bool gp_diagnose(struct gp_output *output, gp_probe *probe, const char *subject,
-                 const char *line_prefix, bool problems_only);
+                 struct gp_diagnosis_style style);
 
 /* For a probe: loads a library of this installation, or says why not and returns NULL. */
 void *gp_load_own_library(const char *path, gp_finding_printer *print);

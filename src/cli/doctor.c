@@ -51,6 +51,11 @@ static void print_machine(struct gp_output *output)
              system.release, system.machine, gnu_get_libc_version());
 }
 
+static struct gp_diagnosis_style under(const char *heading)
+{
+    return (struct gp_diagnosis_style){heading, INDENT, GP_SHOW_ALL};
+}
+
 int gp_command_doctor(int argc, char **argv)
 {
     static const struct option options[] = {{"timeout", required_argument, NULL, OPTION_TIMEOUT},
@@ -63,11 +68,10 @@ int gp_command_doctor(int argc, char **argv)
 
     struct gp_output *output = gp_output_open(NULL);
     print_machine(output);
-    gp_put_text(output, "\nagent: what is loaded into programs\n");
-    bool works = gp_diagnose(output, probe_agent, "the agent", INDENT, false);
-#define X(source, what)                              \
-    gp_put_text(output, "\n" source ": " what "\n"); \
-    works &= gp_diagnose_source(output, source, INDENT, false);
+    bool works = gp_diagnose(output, probe_agent, "the agent",
+                             under("\nagent: what is loaded into programs\n"));
+#define X(source, what) \
+    works &= gp_diagnose_source(output, source, under("\n" source ": " what "\n"));
     GP_SOURCES(X)
 #undef X
     gp_print(output, "\n%s\n", works ? "Nothing is broken." : "Something is BROKEN; see above.");

@@ -22,14 +22,18 @@ static bool has_started(const struct gp_catalog *catalog, const char *source)
     return false;
 }
 
+/* A source that the user did not name speaks up only if it is broken. */
 static void explain_silence(struct gp_output *output, const struct gp_summary_request *request,
-                            const struct gp_catalog *catalog, const char *source, const char *what)
+                            const struct gp_catalog *catalog, const char *source,
+                            const char *heading)
 {
     char *entry = gp_format(",%s,", source);
     if (strstr(request->sources, entry) && !has_started(catalog, source)) {
-        gp_print(output, PREFIX "no %s were recorded\n", what);
         gp_diagnosis_seconds = DIAGNOSIS_SECONDS;
-        gp_diagnose_source(output, source, PREFIX "  ", true);
+        gp_diagnose_source(output, source,
+                           (struct gp_diagnosis_style){
+                               heading, PREFIX "  ",
+                               request->sources_were_named ? GP_SHOW_PROBLEMS : GP_SHOW_FAULTS});
     }
     free(entry);
 }
@@ -66,10 +70,13 @@ void gp_print_summary(const struct gp_summary_request *request)
     gp_print_verdict(output, catalog, PREFIX);
     bool is_empty = is_counted && !(gp_event_count(catalog) + catalog->loss_count);
     if (request->sources_were_named || (is_empty && !request->problems_only)) {
-#define X(source, what) explain_silence(output, request, catalog, source, what);
+#define X(source, what) \
+    explain_silence(output, request, catalog, source, PREFIX "no " what " were recorded\n");
         GP_SOURCES(X)
 #undef X
     }
+    if (is_empty && !request->problems_only && !request->sources_were_named)
+        gp_put_text(output, PREFIX "'gpuprof doctor' lists what this machine can record\n");
     if (!request->problems_only)
         print_result(output, request->recording, catalog, is_counted);
     gp_output_close(output);

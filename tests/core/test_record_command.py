@@ -29,6 +29,14 @@ def test_a_source_that_gave_nothing_is_explained(tmp_path, ranges):
     assert "no OpenCL" in result.stderr
 
 
+def test_a_source_that_was_not_named_is_explained_only_if_it_is_broken(tmp_path):
+    quiet = record(tmp_path, "true").result.stderr
+    assert "were recorded" not in quiet and "gpuprof doctor" in quiet
+    (tmp_path / "gone.icd").write_text("libgone.so\n")
+    told = record(tmp_path, "true", env={"OCL_ICD_VENDORS": tmp_path}).result.stderr
+    assert told.count("were recorded") == 1 and "no OpenCL" in told and "libgone.so" in told
+
+
 @pytest.mark.parametrize(("command", "status"), [("/nonexistent", 127), ("/dev/null", 126)])
 def test_a_command_that_cannot_run_leaves_nothing(tmp_path, command, status):
     recording = record(tmp_path, command, status=status)
