@@ -1,2 +1,6 @@
 gpuprof_test_program(hardships hardships.c)
 target_link_libraries(hardships PRIVATE roctx64)
+
+gpuprof_test_program(services services.c)
+target_include_directories(services PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(services PRIVATE agent)
