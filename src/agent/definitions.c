@@ -65,14 +65,20 @@ static bool write_definition(const struct gp_logged *logged, enum gp_loss_cause 
     return true;
 }
 
+/* No event refers to these, and they tell of what one process did. */
+static bool stays_with_parent(const struct gp_logged *logged)
+{
+    unsigned type = logged->definition.type;
+    return (type == GP_DEFINE_NOTICE || type == GP_DEFINE_CODE_OBJECT) &&
+           logged->author != gp_agent.own->pid;
+}
+
 bool gp_write_definitions(enum gp_loss_cause *why_not)
 {
     struct gp_own *own = gp_agent.own;
     const struct gp_logged *logged = own->last_written ? own->last_written->next : first_logged;
     for (; logged; logged = logged->next) {
-        bool is_parents_notice =
-            logged->definition.type == GP_DEFINE_NOTICE && logged->author != own->pid;
-        if (!is_parents_notice && !write_definition(logged, why_not))
+        if (!stays_with_parent(logged) && !write_definition(logged, why_not))
             return false;
         own->last_written = logged;
     }
@@ -91,6 +97,8 @@ static bool holds(const struct gp_logged *logged, const struct content *content,
 {
     if (logged->definition.type != content->type || logged->definition.size != size ||
         (!content->needs_id && logged->definition.key != content->key))
+        return false;
+    if (content->type == GP_DEFINE_CODE_OBJECT && stays_with_parent(logged))
         return false;
     const uint8_t *body = logged->body;
     for (size_t i = 0; i < content->part_count; body += content->parts[i++].iov_len)
@@ -183,7 +191,7 @@ uint32_t gp_define_layout(const struct gp_foreign_layout *layout)
 
 void gp_define_device(enum gp_api api, uint32_t number, const char *name, const char *identity)
 {
-    define_two_texts(GP_DEFINE_DEVICE, (uint64_t)api << 32 | number, name, identity);
+    define_two_texts(GP_DEFINE_DEVICE, gp_device_key(api, number), name, identity);
 }
 
 void gp_define_code_object(enum gp_api api, uint32_t device, const char *uri, uint64_t address,
@@ -191,7 +199,7 @@ void gp_define_code_object(enum gp_api api, uint32_t device, const char *uri, ui
 {
     struct gp_code_object_definition head = {address, size};
     struct iovec parts[] = {BYTES(&head, sizeof head), TEXT(uri, MAX_URI)};
-    define((struct content){GP_DEFINE_CODE_OBJECT, (uint64_t)api << 32 | device, false, parts, 3});
+    define((struct content){GP_DEFINE_CODE_OBJECT, gp_device_key(api, device), false, parts, 3});
 }
 
 uint32_t gp_define_function(struct gp_function *function)

@@ -1,5 +1,5 @@
 /* The report for programs and spreadsheets. CSV and JSON have the same fields, and those are
- * promised to users: add, never rename. */
+ * promised to users: add at the end, and never rename. */
 #include <unistd.h>
 
 #include "analysis/report.h"
@@ -45,7 +45,9 @@
     X(span_ns, DEVICES)                  \
     X(untimed, DEVICES)                  \
     X(wall_ns, DEVICES | RECORDING)      \
-    X(whole, RECORDING)
+    X(whole, RECORDING)                  \
+    X(nested, IN(CALLS))                 \
+    X(nested_ns, IN(CALLS))
 
 struct value {
     enum {
@@ -115,6 +117,8 @@ static struct row row_of_entry(const struct gp_summary *summary, const struct gp
         .symbol = text(entry->symbol),
         .api = text(gp_api_name(entry->api)),
         .other = flag(entry->is_other),
+        .nested = number(entry->inner),
+        .nested_ns = number(entry->inner_ns),
     };
 }
 
@@ -126,7 +130,7 @@ static struct value covered(const struct gp_union *set)
 static struct row row_of_device(const struct gp_summary *summary,
                                 const struct gp_device_summary *device)
 {
-    const struct gp_device *view = device->first_view;
+    const struct gp_device *view = device->view;
     const struct gp_busy *busy = &device->busy;
     return (struct row){
         .name = text(view->name),

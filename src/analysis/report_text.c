@@ -114,7 +114,7 @@ static bool has_several_hosts(const struct gp_catalog *catalog)
 static bool shares_number(const struct gp_summary *summary, const struct gp_device *view)
 {
     for (size_t i = 0; i < summary->devices.count; i++) {
-        const struct gp_device *other = summary->devices.items[i].first_view;
+        const struct gp_device *other = summary->devices.items[i].view;
         if (other != view && other->api == view->api && other->number == view->number &&
             !strcmp(other->process->host, view->process->host))
             return true;
@@ -125,7 +125,7 @@ static bool shares_number(const struct gp_summary *summary, const struct gp_devi
 static void add_device(struct gp_grid *grid, const struct gp_summary *summary,
                        const struct gp_device_summary *device, bool with_host)
 {
-    const struct gp_device *view = device->first_view;
+    const struct gp_device *view = device->view;
     struct gp_bytes name = {0};
     if (with_host)
         gp_bytes_print(&name, "%s ", view->process->host);
@@ -158,7 +158,7 @@ static int by_busy_time(const void *left, const void *right)
     const struct gp_device_summary *a = left, *b = right;
     if (a->busy.all.covered_ns != b->busy.all.covered_ns)
         return a->busy.all.covered_ns > b->busy.all.covered_ns ? -1 : 1;
-    return a->first_view->physical < b->first_view->physical ? -1 : 1;
+    return a->view->physical < b->view->physical ? -1 : 1;
 }
 
 static void fill_devices(struct gp_grid *grid, const struct gp_summary *summary, size_t shown)
@@ -181,11 +181,17 @@ static void fill_devices(struct gp_grid *grid, const struct gp_summary *summary,
 
 /* ---- Sections ---- */
 
+/* The time of a call inside another counts for the outer one, so that the shares add up. */
+static uint64_t shared_time(const struct gp_entry *entry)
+{
+    return entry->durations.total - entry->inner_ns;
+}
+
 static void fill_times(struct gp_grid_line *line, const struct gp_entry *entry, uint64_t whole_ns)
 {
     const struct gp_durations *times = &entry->durations;
     line->cells[COUNT] = gp_grouped(entry->count);
-    line->cells[SHARE] = IF_MEASURED(times->count, percent(times->total, whole_ns));
+    line->cells[SHARE] = IF_MEASURED(times->count, percent(shared_time(entry), whole_ns));
     line->cells[TOTAL] = IF_MEASURED(times->count, duration(times->total));
     line->cells[MEAN] = IF_MEASURED(times->count, duration(gp_durations_mean(times)));
     line->cells[MIN] = IF_MEASURED(times->count, duration(times->min));
@@ -194,6 +200,7 @@ static void fill_times(struct gp_grid_line *line, const struct gp_entry *entry, 
     line->cells[MAX] = IF_MEASURED(times->count, duration(times->max));
     add_note(line, entry->unfinished, "unfinished");
     add_note(line, entry->failed, "failed");
+    add_note(line, entry->inner, "nested");
 }
 
 static void fill_copy(struct gp_grid_line *line, const struct gp_entry *copy)
@@ -256,7 +263,7 @@ static void fill_section(struct gp_grid *grid, const struct gp_summary *summary,
     struct gp_entry rest = {0};
     uint64_t total_ns = 0;
     for (size_t i = 0; i < count; i++) {
-        total_ns += entries[i].durations.total;
+        total_ns += shared_time(&entries[i]);
         if (i >= shown)
             gp_entry_merge(&rest, &entries[i]);
     }

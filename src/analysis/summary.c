@@ -69,6 +69,10 @@ static void take_call(void *tally, const struct gp_call_row *row)
         entry = add_entry(tally, GP_SECTION_CALLS, key,
                           &(struct gp_entry){.name = row->name.text, .api = row->api});
     add_span(entry, &row->span);
+    if (row->is_inner) {
+        entry->inner++;
+        entry->inner_ns += row->span.end_ns - row->span.begin_ns;
+    }
 }
 
 static void take_range(void *context, const struct gp_range_row *row)
@@ -188,8 +192,9 @@ static void finish_devices(struct gp_summary *summary)
     for (size_t i = 0; i < summary->catalog->device_count; i++) {
         const struct gp_device *view = summary->catalog->devices[i];
         struct gp_device_summary *device = GP_AT(summary->devices, view->physical);
-        if (!device->first_view)
-            device->first_view = view;
+        /* A program on top of HSA knows the device by its own runtime's number. */
+        if (!device->view || (device->view->api == GP_API_HSA && view->api != GP_API_HSA))
+            device->view = view;
         uint64_t user = (uint64_t)view->physical << 32 | view->process->index;
         device->process_count += !gp_table_get(&users, user);
         gp_table_put(&users, user, 1);

@@ -33,6 +33,8 @@ extern const char *const gp_section_keys[GP_SECTION_COUNT];
     X(count)       /* rows; `durations` counts the timed ones */       \
     X(unfinished)  /* spans are then clipped, and work is not timed */ \
     X(failed)      /* work that ended without times */                 \
+    X(inner)       /* calls made inside another call */                \
+    X(inner_ns)    /* of those */                                      \
     X(nested)      /* ranges that have a self time */                  \
     X(self_ns)     /* of those */                                      \
     X(sized)       /* work that has a size */                          \
@@ -67,7 +69,7 @@ struct gp_section {
 };
 
 struct gp_device_summary {
-    const struct gp_device *first_view;
+    const struct gp_device *view; /* that names it */
     uint32_t process_count;
     uint64_t untimed; /* work */
     struct gp_busy busy;

@@ -103,7 +103,9 @@ void gp_join_recording(const char *path, const char *key)
                  "another name with -o",
                  path, job.key);
     if (job.version != GP_FORMAT_VERSION)
-        gp_fatal("%s was begun by another version of gpuprof; use one version for a job", path);
+        gp_fatal("%s was begun by another gpuprof, in format version %u where this one writes %d; "
+                 "use one version for a job, or choose another name with -o",
+                 path, job.version, GP_FORMAT_VERSION);
 }
 
 void gp_remove_empty_recording(const char *path)

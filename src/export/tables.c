@@ -1,5 +1,6 @@
 /* Each table is one list of X(column, type, whether it is known, value), in terms of its `row`.
- * The value is evaluated only if it is known. Columns are promised to users: add, never rename. */
+ * The value is evaluated only if it is known. Columns are promised to users, and so are their
+ * positions: add at the end, and never rename. */
 #include "export/tables.h"
 
 #include <string.h>
@@ -38,21 +39,25 @@
 
 #define HAS(flag) (row->what->flags & GP_WORK_##flag)
 
-#define COLUMNS_kernels(X)                                                   \
-    ALWAYS(X, name, NAME, row->name)                                         \
-    ALWAYS(X, symbol, NAME, row->symbol)                                     \
-    WORK_PLACE_COLUMNS(X)                                                    \
-    NONZERO(X, dispatch, row->dispatch)                                      \
-    NONZERO(X, grid_x, row->what->grid[0])                                   \
-    NONZERO(X, grid_y, row->what->grid[1])                                   \
-    NONZERO(X, grid_z, row->what->grid[2])                                   \
-    NONZERO(X, block_x, row->what->block[0])                                 \
-    NONZERO(X, block_y, row->what->block[1])                                 \
-    NONZERO(X, block_z, row->what->block[2])                                 \
-    X(registers, UNSIGNED, HAS(HAS_RESOURCES), row->what->registers)         \
-    X(shared_bytes, UNSIGNED, HAS(HAS_RESOURCES), row->what->shared_bytes)   \
-    X(scratch_bytes, UNSIGNED, HAS(HAS_RESOURCES), row->what->scratch_bytes) \
-    WORK_ORIGIN_COLUMNS(X)
+#define COLUMNS_kernels(X)                                                                     \
+    ALWAYS(X, name, NAME, row->name)                                                           \
+    ALWAYS(X, symbol, NAME, row->symbol)                                                       \
+    WORK_PLACE_COLUMNS(X)                                                                      \
+    NONZERO(X, dispatch, row->dispatch)                                                        \
+    NONZERO(X, grid_x, row->what->grid[0])                                                     \
+    NONZERO(X, grid_y, row->what->grid[1])                                                     \
+    NONZERO(X, grid_z, row->what->grid[2])                                                     \
+    NONZERO(X, block_x, row->what->block[0])                                                   \
+    NONZERO(X, block_y, row->what->block[1])                                                   \
+    NONZERO(X, block_z, row->what->block[2])                                                   \
+    X(registers, UNSIGNED, HAS(HAS_RESOURCES), row->what->registers)                           \
+    X(shared_bytes, UNSIGNED, HAS(HAS_RESOURCES), row->what->shared_bytes)                     \
+    X(scratch_bytes, UNSIGNED, HAS(HAS_RESOURCES), row->what->scratch_bytes)                   \
+    WORK_ORIGIN_COLUMNS(X)                                                                     \
+    NONZERO(X, queue, row->what->queue)                                                        \
+    X(accumulator_registers, UNSIGNED, row->what->wave_size, row->what->accumulator_registers) \
+    X(scalar_registers, UNSIGNED, row->what->wave_size, row->what->scalar_registers)           \
+    NONZERO(X, wave_size, row->what->wave_size)
 
 /* OpenCL does not say what kind of memory a host pointer is in. */
 #define COLUMNS_copies(X)                                                                       \
@@ -62,14 +67,17 @@
     ALWAYS(X, symbol, NAME, row->symbol)                                                        \
     NONZERO(X, dispatch, row->dispatch)                                                         \
     X(pageable, UNSIGNED, HAS(PAGEABLE) || row->what->api != GP_API_OPENCL, HAS(PAGEABLE) != 0) \
-    WORK_ORIGIN_COLUMNS(X)
+    WORK_ORIGIN_COLUMNS(X)                                                                      \
+    NONZERO(X, queue, row->what->queue)
 
 #define COLUMNS_commands(X)                              \
     ALWAYS(X, name, NAME, row->name)                     \
     FLAG(X, wait, row->what->work_class == GP_WORK_WAIT) \
     X(bytes, UNSIGNED, HAS(HAS_BYTES), row->what->bytes) \
     WORK_PLACE_COLUMNS(X)                                \
-    WORK_ORIGIN_COLUMNS(X)
+    WORK_ORIGIN_COLUMNS(X)                               \
+    NONZERO(X, queue, row->what->queue)                  \
+    NONZERO(X, dispatch, row->dispatch)
 
 #define SPAN_COLUMNS(X)                               \
     ALWAYS(X, name, NAME, row->name)                  \
@@ -84,7 +92,8 @@
     X(result, SIGNED, row->has_result, row->result) \
     ALWAYS(X, args, TEXT, row->arguments)           \
     FLAG(X, unfinished, row->span.unfinished)       \
-    PROCESS_COLUMNS(X, row->span.thread->process)
+    PROCESS_COLUMNS(X, row->span.thread->process)   \
+    FLAG(X, nested, row->is_inner)
 
 #define COLUMNS_ranges(X)                     \
     SPAN_COLUMNS(X)                           \
@@ -121,6 +130,15 @@
     ALWAYS(X, name, TEXT, row->name)             \
     ALWAYS(X, identity, TEXT, row->identity)     \
     ALWAYS(X, physical, UNSIGNED, row->physical) \
+    PROCESS_COLUMNS(X, row->process)
+
+#define COLUMNS_code_objects(X)                 \
+    ALWAYS(X, uri, TEXT, row->uri)              \
+    NONZERO(X, address, row->address)           \
+    NONZERO(X, bytes, row->size)                \
+    ALWAYS(X, api, TEXT, gp_api_name(row->api)) \
+    ALWAYS(X, device, UNSIGNED, row->device)    \
+    ALWAYS(X, identity, TEXT, row->identity)    \
     PROCESS_COLUMNS(X, row->process)
 
 #define COLUMNS_processes(X)                             \
@@ -201,6 +219,7 @@ DEFINE_GIVE(commands, struct gp_work_row)
 DEFINE_GIVE(calls, struct gp_call_row)
 DEFINE_GIVE(ranges, struct gp_range_row)
 DEFINE_GIVE(devices, struct gp_device)
+DEFINE_GIVE(code_objects, struct gp_code_object)
 DEFINE_GIVE(processes, struct gp_process)
 DEFINE_GIVE(threads, struct gp_thread)
 DEFINE_GIVE(losses, struct gp_loss)
@@ -266,6 +285,8 @@ uint64_t gp_read_tables(struct gp_reader *reader, struct gp_window window, gp_ro
     const struct gp_catalog *catalog = gp_reader_catalog(reader);
     for (size_t i = 0; i < catalog->device_count; i++)
         give_devices(&taker, catalog->devices[i]);
+    for (size_t i = 0; i < catalog->code_object_count; i++)
+        give_code_objects(&taker, &catalog->code_objects[i]);
     for (size_t i = 0; i < catalog->process_count; i++)
         give_processes(&taker, catalog->processes[i]);
     for (size_t i = 0; i < catalog->thread_count; i++)

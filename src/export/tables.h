@@ -13,6 +13,7 @@
     X(counters)      \
     X(samples)       \
     X(devices)       \
+    X(code_objects)  \
     X(processes)     \
     X(threads)       \
     X(losses)

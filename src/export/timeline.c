@@ -197,6 +197,15 @@ static struct gp_slice *start_work(struct layout *layout, const struct gp_work_r
         add_number(slice, GP_DETAIL_shared_bytes, what->shared_bytes);
         add_number(slice, GP_DETAIL_scratch_bytes, what->scratch_bytes);
     }
+    if (what->wave_size) {
+        add_number(slice, GP_DETAIL_accumulator_registers, what->accumulator_registers);
+        add_number(slice, GP_DETAIL_scalar_registers, what->scalar_registers);
+        add_number(slice, GP_DETAIL_wave_size, what->wave_size);
+    }
+    if (what->queue)
+        add_number(slice, GP_DETAIL_queue, what->queue);
+    if (what->work_class == GP_WORK_COPY)
+        add_text(slice, GP_DETAIL_symbol, row->symbol);
     if (what->flags & GP_WORK_HAS_BYTES)
         add_number(slice, GP_DETAIL_bytes, (int64_t)what->bytes);
     if (what->flags & GP_WORK_PAGEABLE)

@@ -42,23 +42,28 @@ enum gp_category {
     GP_CATEGORY_COUNT
 };
 
-#define GP_DETAIL_KEYS(X) \
-    X(correlation)        \
-    X(result)             \
-    X(arguments)          \
-    X(domain)             \
-    X(full_name)          \
-    X(range)              \
-    X(grid)               \
-    X(block)              \
-    X(registers)          \
-    X(shared_bytes)       \
-    X(scratch_bytes)      \
-    X(bytes)              \
-    X(pageable)           \
-    X(graph)              \
-    X(graph_node)         \
-    X(shifted_ns)         \
+#define GP_DETAIL_KEYS(X)    \
+    X(correlation)           \
+    X(result)                \
+    X(arguments)             \
+    X(domain)                \
+    X(full_name)             \
+    X(range)                 \
+    X(grid)                  \
+    X(block)                 \
+    X(registers)             \
+    X(shared_bytes)          \
+    X(scratch_bytes)         \
+    X(bytes)                 \
+    X(pageable)              \
+    X(graph)                 \
+    X(graph_node)            \
+    X(queue)                 \
+    X(symbol)                \
+    X(accumulator_registers) \
+    X(scalar_registers)      \
+    X(wave_size)             \
+    X(shifted_ns)            \
     X(note)
 
 enum gp_detail_key {

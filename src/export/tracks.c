@@ -163,8 +163,13 @@ static void start_stream_row(struct gp_tracks *tracks, struct row *row,
 {
     const struct gp_device *device = stream->device;
     struct gp_bytes name = {0};
-    gp_bytes_print(&name, "%s:%u %s %u%s", gp_api_name(device->api), device->number,
-                   device->api == GP_API_OPENCL ? "queue" : "stream", stream->number, qualifier);
+    gp_bytes_print(&name, "%s:%u ", gp_api_name(device->api), device->number);
+    bool has_queues = device->api == GP_API_OPENCL || device->api == GP_API_HSA;
+    if (device->api == GP_API_HSA && !stream->number)
+        gp_bytes_print(&name, "async copies%s", qualifier);
+    else
+        gp_bytes_print(&name, "%s %u%s", has_queues ? "queue" : "stream", stream->number,
+                       qualifier);
     if (*device->name)
         gp_bytes_print(&name, " (%s)", device->name);
     row->name = (char *)name.items;

@@ -9,11 +9,11 @@ enum gp_definition_type {
     GP_DEFINE_NAME = 1,   /* name id; the text */
     GP_DEFINE_ALIAS,      /* an address that stands for a name in foreign chunks; its u32 name id */
     GP_DEFINE_FUNCTION,   /* function id; gp_function_definition, name, parameter names */
-    GP_DEFINE_DEVICE,     /* api << 32 | number; name, identity */
+    GP_DEFINE_DEVICE,     /* gp_device_key; name, identity */
     GP_DEFINE_LAYOUT,     /* layout id; struct gp_foreign_layout */
     GP_DEFINE_NOTICE,     /* enum gp_severity; source, message */
     GP_DEFINE_SOURCE,     /* 0; name of a source that started, description of its runtime */
-    GP_DEFINE_CODE_OBJECT /* api << 32 | device number; gp_code_object_definition, URI */
+    GP_DEFINE_CODE_OBJECT /* gp_device_key; gp_code_object_definition, URI */
 };
 
 struct gp_definition {
@@ -21,6 +21,11 @@ struct gp_definition {
     uint32_t size; /* of the body, which is padded to 8 bytes */
     uint64_t key;
 };
+
+static inline uint64_t gp_device_key(unsigned api, uint32_t number)
+{
+    return (uint64_t)api << 32 | number;
+}
 
 #define GP_MAX_NAME 1000000 /* longer kernel names are cut here */
 

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define GP_FORMAT_VERSION 1
+#define GP_FORMAT_VERSION 2
 
 /* A record is a head, a time, the 64-bit fields of its kind, and a blob padded to 8 bytes.
  * X(kind, fields): the comment gives `subject`; the fields; the blob. */
@@ -108,7 +108,7 @@ static inline const char *gp_api_name(unsigned api)
 enum gp_work_class {
     GP_WORK_KERNEL = 1,
     GP_WORK_COPY,    /* copies and fills */
-    GP_WORK_COMMAND, /* anything else that occupies the device: map, migrate, ... */
+    GP_WORK_COMMAND, /* all else that occupies the device; with a grid, a runtime's own kernel */
     GP_WORK_WAIT     /* markers and barriers: timed, but the device is not busy with them */
 };
 
@@ -147,7 +147,7 @@ struct gp_work {
     uint8_t api;
     uint8_t copy_kind;
     uint8_t flags;
-    uint32_t name;   /* name id of the kernel's symbol or of the command; 0 if none */
+    uint32_t name;   /* name id of the command, or the symbol of the kernel that did it; or 0 */
     uint32_t device; /* the program's own number */
     uint32_t stream;
     uint64_t bytes;

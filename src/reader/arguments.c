@@ -18,8 +18,10 @@ static void print_value(struct gp_bytes *text, unsigned type, const uint8_t *byt
     } else if (is_scalar && type == GP_VALUE_SIGNED) {
         uint64_t sign = UINT64_C(1) << (8 * size - 1);
         gp_bytes_print(text, "%" PRId64, (int64_t)((value.number ^ sign) - sign));
-    } else if (is_scalar && (type == GP_VALUE_POINTER || type == GP_VALUE_HANDLE)) {
+    } else if (is_scalar && type == GP_VALUE_POINTER) {
         gp_bytes_print(text, "0x%" PRIx64, value.number);
+    } else if (is_scalar && type == GP_VALUE_HANDLE) {
+        gp_bytes_print(text, "{handle=%" PRIu64 "}", value.number);
     } else if (is_scalar && type == GP_VALUE_FLOAT) {
         gp_bytes_print(text, "%g", size == sizeof value.narrow ? (double)value.narrow : value.wide);
     } else if (size == sizeof value.sizes && type == GP_VALUE_DIM3) {

@@ -33,6 +33,32 @@ static void define_function(struct gp_reader *reader, struct gp_image_state *ima
     gp_table_put(&image->functions, id, (uintptr_t)function);
 }
 
+static void add_code_object(struct gp_reader *reader, struct gp_image_state *image, uint64_t key,
+                            const uint8_t *body, const uint8_t *end)
+{
+    struct gp_code_object_definition head;
+    if ((size_t)(end - body) < sizeof head || key >> 32 >= GP_API_COUNT)
+        return;
+    memcpy(&head, body, sizeof head);
+    body += sizeof head;
+    *GP_APPEND(reader->code_objects) = (struct gp_code_object){
+        .process = &image->process,
+        .api = key >> 32,
+        .device = (uint32_t)key,
+        .uri = gp_keep_text(reader, (const char *)body, (size_t)(end - body)),
+        .address = head.address,
+        .size = head.size};
+}
+
+/* A device may be defined after its code. */
+static void identify_device(const struct gp_reader *reader, const struct gp_image_state *image,
+                            struct gp_code_object *code)
+{
+    uint64_t name_ids =
+        gp_table_get(&image->device_definitions, gp_device_key(code->api, code->device));
+    code->identity = reader->names.by_id.items[(uint32_t)name_ids].text;
+}
+
 static void add_source(struct gp_reader *reader, struct gp_source source)
 {
     for (size_t i = 0; i < reader->sources.count; i++)
@@ -42,15 +68,10 @@ static void add_source(struct gp_reader *reader, struct gp_source source)
     *GP_APPEND(reader->sources) = source;
 }
 
-static void define(struct gp_reader *reader, struct gp_image_state *image,
-                   const struct gp_definition *definition, const uint8_t *body)
+static void define_by_texts(struct gp_reader *reader, struct gp_image_state *image,
+                            const struct gp_definition *definition, const uint8_t *body,
+                            const uint8_t *end)
 {
-    const uint8_t *end = body + definition->size;
-    if (definition->type == GP_DEFINE_FUNCTION)
-        define_function(reader, image, definition->key, body, end);
-    if (definition->type == GP_DEFINE_FUNCTION || definition->type == GP_DEFINE_ALIAS ||
-        definition->type == GP_DEFINE_LAYOUT)
-        return;
     struct gp_name first = take_string(reader, &body, end);
     struct gp_name second = take_string(reader, &body, end);
     if (definition->type == GP_DEFINE_NAME && first.id) {
@@ -66,9 +87,22 @@ static void define(struct gp_reader *reader, struct gp_image_state *image,
     }
 }
 
+static void define(struct gp_reader *reader, struct gp_image_state *image,
+                   const struct gp_definition *definition, const uint8_t *body)
+{
+    const uint8_t *end = body + definition->size;
+    if (definition->type == GP_DEFINE_FUNCTION)
+        define_function(reader, image, definition->key, body, end);
+    else if (definition->type == GP_DEFINE_CODE_OBJECT)
+        add_code_object(reader, image, definition->key, body, end);
+    else if (definition->type != GP_DEFINE_ALIAS && definition->type != GP_DEFINE_LAYOUT)
+        define_by_texts(reader, image, definition, body, end);
+}
+
 void gp_load_definitions(struct gp_reader *reader, struct gp_image_state *image)
 {
     struct gp_bytes payload = {0};
+    size_t first_code_object = reader->code_objects.count;
     for (size_t i = 0; i < image->pieces.count; i++) {
         const struct gp_piece *piece = &image->pieces.items[i];
         if (piece->type != GP_CHUNK_DEFINITIONS || !gp_load_payload(reader, image, piece, &payload))
@@ -80,6 +114,8 @@ void gp_load_definitions(struct gp_reader *reader, struct gp_image_state *image)
             define(reader, image, &definition, body);
     }
     free(payload.items);
+    for (size_t i = first_code_object; i < reader->code_objects.count; i++)
+        identify_device(reader, image, &reader->code_objects.items[i]);
 }
 
 struct gp_name gp_defined_name(const struct gp_reader *reader, const struct gp_image_state *image,
@@ -110,7 +146,7 @@ static uint32_t physical_number(struct gp_reader *reader, const struct gp_image_
 static const struct gp_device *device_of(struct gp_reader *reader, struct gp_image_state *image,
                                          const struct gp_work *work)
 {
-    uint64_t key = (uint64_t)work->api << 32 | work->device;
+    uint64_t key = gp_device_key(work->api, work->device);
     struct gp_device *device = gp_table_get_pointer(&image->devices, key);
     if (device)
         return device;

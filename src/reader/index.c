@@ -27,6 +27,11 @@ static uint64_t size_of(int file)
     return fstat(file, &status) ? 0 : (uint64_t)status.st_size;
 }
 
+static void note_version(struct indexer *indexer, unsigned version)
+{
+    indexer->reader->newest_version = GP_MAX(indexer->reader->newest_version, version);
+}
+
 static void add_piece(struct indexer *indexer, const struct gp_block *block, enum gp_place place,
                       uint64_t offset)
 {
@@ -89,7 +94,10 @@ static void index_stream(struct indexer *indexer)
         struct gp_block block = {0};
         gp_read_at(image->stream_file, &block, sizeof block, offset);
         uint64_t end = offset + sizeof block + block.stored_size;
-        if (!gp_block_is_sound(&block) || block.version > GP_FORMAT_VERSION || end > size) {
+        bool is_sound = gp_block_is_sound(&block);
+        if (is_sound)
+            note_version(indexer, block.version);
+        if (!is_sound || block.version > GP_FORMAT_VERSION || end > size) {
             offset = search_for_block(indexer, offset, size);
             continue;
         }
@@ -148,6 +156,8 @@ static void salvage_spool(struct indexer *indexer, int file)
         free(spool);
         return;
     }
+    if (!image->run->is_sound) /* else believe the run file, which has a checksum */
+        note_version(indexer, spool->version);
     uint64_t seen_alive_ns = image->image.end_ns;
     memcpy(&image->image, &spool->image, sizeof image->image);
     if (image->image.ending == GP_IMAGE_NOT_ENDED)

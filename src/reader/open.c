@@ -32,6 +32,7 @@ static void load_run(struct gp_reader *reader, struct gp_run_state *run, const c
     if (file < 0)
         return;
     run->is_sound = true;
+    reader->newest_version = GP_MAX(reader->newest_version, run->file.setup.version);
     *GP_APPEND(run->timescale.pairs) = run->file.setup.started;
     struct gp_clock_note note;
     uint64_t offset = sizeof run->file;
@@ -188,13 +189,6 @@ static void explain_refusal(const char *path, int error)
         gp_message("cannot read %s/" GP_JOB_FILE ": %s", path, strerror(error));
 }
 
-static unsigned newest_version(const struct gp_reader *reader, unsigned version)
-{
-    for (size_t i = 0; i < reader->runs.count; i++)
-        version = GP_MAX(version, reader->runs.items[i]->file.setup.version);
-    return version;
-}
-
 struct gp_reader *gp_reader_open_run(const char *path, const char *run)
 {
     struct gp_reader *reader = gp_allocate(sizeof *reader);
@@ -210,7 +204,7 @@ struct gp_reader *gp_reader_open_run(const char *path, const char *run)
         add_run(reader, run);
     else if (error || job.version <= GP_FORMAT_VERSION)
         add_runs(reader);
-    unsigned version = newest_version(reader, error ? 0 : job.version);
+    unsigned version = GP_MAX(reader->newest_version, error ? 0 : job.version);
     if (version > GP_FORMAT_VERSION || (error && !reader->runs.count)) {
         if (version > GP_FORMAT_VERSION)
             gp_message("%s has format version %u, and this gpuprof reads up to %d; use a newer one",

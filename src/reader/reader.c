@@ -18,6 +18,7 @@ void gp_reader_skim(struct gp_reader *reader)
     PUBLISH(catalog, threads, thread_count, reader->threads);
     PUBLISH(catalog, devices, device_count, reader->devices);
     PUBLISH(catalog, streams, stream_count, reader->streams);
+    PUBLISH(catalog, code_objects, code_object_count, reader->code_objects);
     PUBLISH(catalog, range_paths, range_path_count, reader->names.paths);
     PUBLISH(catalog, losses, loss_count, reader->losses);
     PUBLISH(catalog, remarks, remark_count, reader->remarks);
@@ -78,10 +79,19 @@ void gp_reader_close(struct gp_reader *reader)
         free(reader->runs.items[i]->path);
         free(reader->runs.items[i]->timescale.pairs.items);
     }
-    void *arrays[] = {reader->path,          reader->runs.items,         reader->images.items,
-                      reader->stored.items,  reader->logged_range.items, reader->processes.items,
-                      reader->threads.items, reader->devices.items,      reader->streams.items,
-                      reader->losses.items,  reader->remarks.items,      reader->sources.items};
+    void *arrays[] = {reader->path,
+                      reader->runs.items,
+                      reader->images.items,
+                      reader->stored.items,
+                      reader->logged_range.items,
+                      reader->processes.items,
+                      reader->threads.items,
+                      reader->devices.items,
+                      reader->streams.items,
+                      reader->losses.items,
+                      reader->remarks.items,
+                      reader->sources.items,
+                      reader->code_objects.items};
     for (size_t i = 0; i < GP_COUNT_OF(arrays); i++)
         free(arrays[i]);
     ZSTD_freeDCtx(reader->decompressor);

@@ -80,6 +80,17 @@ struct gp_stream {
     uint32_t number;
 };
 
+/* Device code that a process loaded. */
+struct gp_code_object {
+    const struct gp_process *process;
+    enum gp_api api;
+    uint32_t device;      /* that API's number; there is a gp_device only if it had work */
+    const char *identity; /* of the device */
+    const char *uri;
+    uint64_t address;
+    uint64_t size;
+};
+
 /* Calls and ranges arrive when they end, so children come before their parents. A thread never has
  * two begins or ends in the same nanosecond. An unfinished span is clipped to the last sign of
  * life of its thread or process, so end_ns > begin_ns for all but marks. */
@@ -101,8 +112,9 @@ struct gp_call_row {
     unsigned function_flags; /* enum gp_function_flag */
     uint64_t correlation;    /* from 1, unique in the recording */
     bool launches;           /* device work may refer to it */
+    bool is_inner;           /* made while another call of its thread was open */
     bool has_result;
-    int32_t result;
+    int64_t result;
     const char *arguments; /* "name=value, ...", or ""; only if the visitor wants_arguments */
 };
 
@@ -144,13 +156,13 @@ struct gp_work_row {
     const struct gp_stream *stream;
     struct gp_name name;       /* demangled kernel name; a copy's kind; a command's name */
     struct gp_name short_name; /* for display: no parameters, long templates folded */
-    struct gp_name symbol;     /* as in the code object; empty unless a kernel did it */
+    struct gp_name symbol;     /* as in the code object; of a kernel, or a copy that one did */
     bool timed;                /* otherwise begin_ns and end_ns are 0 */
     bool unfinished;           /* not timed because it had not ended; else, if not timed, failed */
     uint64_t begin_ns;
     uint64_t end_ns;
     uint64_t shifted_ns; /* the device's clock put it this far before its launch; 0 as a rule */
-    uint64_t dispatch;   /* of a kernel: from 1 in its process, in the order of these rows */
+    uint64_t dispatch;   /* if a kernel did it: from 1 in its process, in these rows' order */
     struct gp_launch launch;
 };
 
@@ -193,12 +205,13 @@ struct gp_catalog {
     const struct gp_thread *const *threads;
     const struct gp_device *const *devices;
     const struct gp_stream *const *streams;
+    const struct gp_code_object *code_objects;
     const struct gp_range_path *range_paths;
     const struct gp_loss *losses;
     const struct gp_remark *remarks;
     const struct gp_source *sources;
-    size_t process_count, thread_count, device_count, stream_count, range_path_count, loss_count,
-        remark_count, source_count;
+    size_t process_count, thread_count, device_count, stream_count, code_object_count,
+        range_path_count, loss_count, remark_count, source_count;
 };
 
 static inline uint64_t gp_event_count(const struct gp_catalog *catalog)

@@ -115,12 +115,14 @@ static void call(struct gp_spans *spans, struct gp_template *template,
 {
     if (!template->function)
         template->function = gp_defined_function(spans->image, template->head.subject);
+    /* A runtime's call to its driver has the same id. The work belongs to the program's call. */
+    bool launches = record->id && record->id != gp_open_launch(spans);
     struct gp_open_span *span = open_span(spans, record->time);
     span->function = template->function;
     span->correlation = ++spans->reader->correlations;
     span->launch_id = record->id;
-    /* A runtime's call to its driver has the same id. The work belongs to the program's call. */
-    span->launches = record->id && !(span->nesting && span[-1].launch_id == record->id);
+    span->launches = launches;
+    span->is_inner = spans->open_calls++ > 0;
     if (template->head.blob_size && spans->reader->visitor.wants_arguments)
         span->own_text =
             gp_format_arguments(span->function, template->blob, template->head.blob_size);
@@ -128,9 +130,17 @@ static void call(struct gp_spans *spans, struct gp_template *template,
         note_launch(spans, span);
 }
 
+static inline int64_t result_of(const struct gp_template *end)
+{
+    int64_t result = (int32_t)end->head.subject;
+    if (end->head.blob_size >= sizeof result)
+        memcpy(&result, end->blob, sizeof result);
+    return result;
+}
+
 /* `end` is NULL if the span did not finish. */
 static inline void emit_span(struct gp_spans *spans, const struct gp_open_span *open, bool nests,
-                             const struct gp_record_head *end)
+                             const struct gp_template *end)
 {
     struct gp_reader *reader = spans->reader;
     struct gp_span span = {spans->thread, open->begin_ns, spans->now_ns,
@@ -143,6 +153,7 @@ static inline void emit_span(struct gp_spans *spans, const struct gp_open_span *
                                                   .is_pushed = true, .self_ns = open->self_ns});
         return;
     }
+    spans->open_calls--;
     reader->catalog.calls++;
     reader->catalog.unfinished += !end;
     if (reader->visitor.call)
@@ -154,13 +165,13 @@ static inline void emit_span(struct gp_spans *spans, const struct gp_open_span *
                                   .function_flags = open->function->definition->flags,
                                   .correlation = open->correlation,
                                   .launches = open->launches,
-                                  .has_result = end && !(end->flags & GP_FLAG_NO_RESULT),
-                                  .result = end ? (int32_t)end->subject : 0,
+                                  .is_inner = open->is_inner,
+                                  .has_result = end && !(end->head.flags & GP_FLAG_NO_RESULT),
+                                  .result = end ? result_of(end) : 0,
                                   .arguments = open->own_text ? open->own_text : ""});
 }
 
-static inline void close_span(struct gp_spans *spans, size_t index,
-                              const struct gp_record_head *end)
+static inline void close_span(struct gp_spans *spans, size_t index, const struct gp_template *end)
 {
     struct gp_open_span *open = spans->open.items;
     if (!open[index].is_lost)
@@ -173,14 +184,15 @@ static inline void close_span(struct gp_spans *spans, size_t index,
     }
 }
 
-static void end(struct gp_spans *spans, const struct gp_record_head *head)
+static void end(struct gp_spans *spans, const struct gp_template *template)
 {
+    const struct gp_record_head *head = &template->head;
     for (size_t i = spans->open.count; i--;) {
         const struct gp_open_span *span = &spans->open.items[i];
         if (span->is_lost ||
             (head->kind == GP_RECORD_RETURN ? span->function != NULL
                                             : !span->function && span->domain == head->subject)) {
-            close_span(spans, i, head);
+            close_span(spans, i, template);
             return;
         }
     }
@@ -244,7 +256,7 @@ void gp_apply_record(struct gp_spans *spans, struct gp_template *template,
 {
     unsigned kind = template->head.kind;
     if (kind == GP_RECORD_RETURN || kind == GP_RECORD_POP)
-        end(spans, &template->head);
+        end(spans, template);
     else if (kind == GP_RECORD_CALL)
         call(spans, template, record);
     else if (kind == GP_RECORD_PUSH)

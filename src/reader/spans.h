@@ -19,6 +19,7 @@ struct gp_open_span {
     uint32_t nesting;
     uint32_t depth;
     bool launches;
+    bool is_inner;
     bool is_lost; /* its begin is not in the recording: any end closes it, and it makes no row */
     bool is_in_doubt; /* it may have ended in a gap */
 };
@@ -31,12 +32,22 @@ struct gp_spans {
     uint64_t now_ns;
     uint64_t innermost_since_ns; /* the last push or pop */
     uint32_t open_ranges;
+    uint32_t open_calls;
     GP_ARRAY(struct gp_open_span) open;
 };
 
 /* For a record of any kind from PUSH to RETURN, at `now_ns`. */
 void gp_apply_record(struct gp_spans *spans, struct gp_template *template,
                      const struct gp_unpacker *record);
+
+/* The launch id of the innermost open call that has one, or 0. */
+static inline uint64_t gp_open_launch(const struct gp_spans *spans)
+{
+    for (size_t i = spans->open_calls ? spans->open.count : 0; i--;)
+        if (spans->open.items[i].launch_id)
+            return spans->open.items[i].launch_id;
+    return 0;
+}
 
 /* As unfinished, from `now_ns` on. */
 void gp_abandon_spans(struct gp_spans *spans, bool only_those_in_doubt);

@@ -86,6 +86,7 @@ struct gp_reader {
     GP_ARRAY(struct gp_run_state *) runs;
     GP_ARRAY(struct gp_image_state *) images; /* by host, then begin */
     bool is_one_run;
+    unsigned newest_version; /* that any file has */
 
     struct gp_bytes salvaged;
     struct gp_scratch more_salvaged;
@@ -110,6 +111,7 @@ struct gp_reader {
     GP_ARRAY(const struct gp_thread *) threads;
     GP_ARRAY(const struct gp_device *) devices;
     GP_ARRAY(const struct gp_stream *) streams;
+    GP_ARRAY(struct gp_code_object) code_objects;
     GP_ARRAY(struct gp_loss) losses;
     GP_ARRAY(struct gp_remark) remarks;
     struct gp_table remark_hashes;

@@ -114,24 +114,16 @@ static inline void advance_clock(struct gp_lane *lane)
     lane->spans.now_ns = GP_MAX(ns, lane->spans.now_ns + 1);
 }
 
-static bool is_inside_launch(const struct gp_spans *spans, uint64_t id)
-{
-    size_t i = spans->open.count;
-    while (i && !spans->open.items[i - 1].launch_id)
-        i--;
-    return i && spans->open.items[i - 1].launch_id == id;
-}
-
 static void apply_other_record(struct gp_lane *lane, const struct gp_template *template)
 {
     struct gp_spans *spans = &lane->spans;
     unsigned kind = template->head.kind;
     if (kind == GP_RECORD_WORK && (template->head.flags & GP_FLAG_CANCELLED)) {
         gp_withdraw(spans->reader, spans->image, lane->unpacker.id);
-    } else if (kind == GP_RECORD_WORK) {
+    } else if (kind == GP_RECORD_WORK && lane->unpacker.id) { /* nothing could settle id 0 */
         struct gp_work work = gp_work_of(template);
         gp_announce(spans->reader, spans->image, lane->unpacker.id, &work,
-                    is_inside_launch(spans, lane->unpacker.id));
+                    gp_open_launch(spans) == lane->unpacker.id);
     } else if (kind == GP_RECORD_THREAD) {
         apply_thread_record(lane, template);
     } else if (kind == GP_RECORD_THREAD_END) {

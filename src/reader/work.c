@@ -65,6 +65,12 @@ static void describe(struct gp_reader *reader, struct gp_image_state *image, str
     }
 }
 
+static bool is_runtimes_kernel(const struct gp_work *what)
+{
+    return what->work_class == GP_WORK_COPY ? what->name != 0
+                                            : what->work_class == GP_WORK_COMMAND && what->grid[0];
+}
+
 static inline void emit(struct gp_reader *reader, struct gp_image_state *image, struct kind *kind,
                         const struct item *item, bool is_unfinished)
 {
@@ -93,6 +99,11 @@ static inline void emit(struct gp_reader *reader, struct gp_image_state *image, 
         row.dispatch = ++image->dispatches;
     } else {
         ++*(kind->what.work_class == GP_WORK_COPY ? &catalog->copies : &catalog->commands);
+        if (is_runtimes_kernel(&kind->what))
+            row.dispatch = ++image->dispatches;
+        /* What a runtime runs for itself comes before the work that the call asked for. */
+        if (row.dispatch && kind->what.work_class == GP_WORK_COMMAND && row.launch.correlation)
+            gp_launch_entry(reader, image, item->launch_id)->launches_many = true;
     }
     catalog->unfinished += is_unfinished;
     if (reader->visitor.work)

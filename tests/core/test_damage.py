@@ -13,6 +13,7 @@ from live import HARDSHIPS, finished, recording_of, remarks, wait_until
 STEPS = 40000
 STEPS_PER_CHUNK = (256 << 10) // 40
 BLOCK_HEADER = 80
+SPOOL_VERSION = 8
 SPOOL_STATES = 1560
 
 
@@ -131,6 +132,17 @@ def test_damage_shows_beside_a_spool(tmp_path, harm):
 def test_a_newer_format_is_refused(copy):
     (copy.path / "job").write_text("gpuprof recording 99\nkey\n")
     assert "format version 99" in gpuprof("report", copy.path, status=2).stderr
+
+
+def test_a_newer_spool_is_refused_without_the_files_that_tell(killed, tmp_path):
+    copy = shutil.copytree(killed.path, tmp_path / "copy")
+    for path in copy / "job", *copy.glob("*/run"):
+        path.unlink()
+    assert gpuprof("check", copy, status=1).stdout
+    with open(next(copy.glob("*/*.spool")), "r+b") as spool:
+        spool.seek(SPOOL_VERSION)
+        spool.write(bytes([99]))
+    assert "format version 99" in gpuprof("check", copy, status=2).stderr
 
 
 def test_what_is_no_recording_is_refused(tmp_path):

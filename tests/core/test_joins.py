@@ -53,3 +53,24 @@ def test_a_range_without_an_id_still_owns_its_work(tmp_path):
     assert columns(play(tmp_path, script).table("kernels"), "range") == [
         (f"step{number}",) for number in range(20100)
     ]
+
+
+def test_later_work_of_a_launch_finds_it_behind_any_number_of_others(tmp_path):
+    late, later = 1000 * SECOND, 2000 * SECOND
+    script = f"""
+        push both
+          launch command __amd_rocclr_initHeap api=hip id=1 grid=1,1,1 begin={SECOND} end={SECOND}
+          call hsa_signal_store api=hsa id=2 graph=1
+          announce kernel first api=hsa id=2
+          return
+        pop
+        done kernel first api=hsa id=2 begin={SECOND} end={SECOND}
+        repeat {MANY}
+          launch kernel k begin={late} end={late}
+        end
+        done kernel asked_for api=hip id=1 begin={later} end={later + 5}
+        done kernel second api=hsa id=2 begin={later} end={later + 20}
+    """
+    report = play(tmp_path, script).report()
+    assert columns(report["ranges"], "device_count", "device_ns") == [(4, 25)]
+    assert report["events"]["unfinished"] == 0

@@ -8,11 +8,23 @@ import shutil
 
 import pytest
 from export.scenes import columns
-from harness import ROOT, Recording
-from live import finished, lost, unfinished
+from harness import ROOT, Recording, gpuprof
+from live import HARDSHIPS, finished, lost, unfinished
 
 RECORDINGS = ROOT / "tests" / "recordings"
 SCENE_ORIGIN = 1550339724083
+
+# Scripts may read these by position.
+WORK = "range unfinished failed api tid launch_ns shifted_ns graph graph_node host pid rank process"
+PLACE = "device stream begin_ns end_ns correlation"
+V1_COLUMNS = {
+    "kernels": f"name symbol {PLACE} dispatch grid_x grid_y grid_z block_x block_y block_z"
+    f" registers shared_bytes scratch_bytes {WORK}",
+    "copies": f"kind bytes {PLACE} symbol dispatch pageable {WORK}",
+    "commands": f"name wait bytes {PLACE} {WORK}",
+    "calls": "api name tid begin_ns end_ns correlation result args unfinished"
+    " host pid rank process",
+}
 
 
 @pytest.fixture(scope="module")
@@ -72,3 +84,33 @@ def test_v1_foreign_chunk(killed):
         *[("_Z4spinmPm", None, 1)] * 2,
     ]
     assert len(of_rank(killed, 1, "copies", "bytes")) == 8
+
+
+@pytest.mark.parametrize("table", V1_COLUMNS)
+def test_v1_columns_keep_their_places(killed, table):
+    released = V1_COLUMNS[table].split()
+    assert list(killed.table(table)[0])[: len(released)] == released
+
+
+def test_v1_lacks_what_came_later(killed):
+    later = ("queue", "accumulator_registers", "scalar_registers", "wave_size")
+    assert set(columns(killed.table("kernels"), *later)) == {(None,) * len(later)}
+    assert set(columns(killed.table("copies"), "dispatch", "queue")) == {(None, None)}
+    assert not killed.table("code_objects")
+
+
+def test_v1_is_not_joined(killed):
+    before = sorted(killed.path.rglob("*"))
+    key = (killed.path / "job").read_text().splitlines()[1]
+    result = gpuprof("record", "-o", killed.path, "--job", key, "echo", "ran", status=125)
+    assert "format version 1" in result.stderr and not result.stdout
+    assert sorted(killed.path.rglob("*")) == before
+
+
+def test_v1_runs_are_read_beside_new_ones(killed, tmp_path):
+    mixed = Recording(tmp_path / "mixed.gpuprof")
+    gpuprof("record", "-o", mixed.path, HARDSHIPS, "plain", "new", 3)
+    for run in killed.path.glob("*/run"):
+        shutil.copytree(run.parent, mixed.path / run.parent.name)
+    assert finished(mixed) == {**finished(killed), "new": 3}
+    assert mixed.report()["kernels"] == killed.report()["kernels"]

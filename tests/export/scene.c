@@ -9,15 +9,17 @@
  *   push TEXT [DOMAIN]      pop [DOMAIN]       mark TEXT [DOMAIN]    a DOMAIN is an NVTX name
  *   start ID TEXT           stop ID            name TEXT             names this thread
  *   call NAME [KEY=VALUE]   return [RESULT]    id= makes it a launch; graph=1 one of much work;
- *                                              flags= adds gp_function_flag; arg= is its argument
+ *                                              flags= adds gp_function_flag; arg= is its argument,
+ *                                              or handle= one that is a handle
  *   launch CLASS NAME [KEY=VALUE]...           a whole call that announces work, which is then
  *                                              done if it has times, and else left unfinished
  *   announce|done|fail CLASS NAME [KEY=VALUE]...    the steps of that, one by one
  *       CLASS is kernel, copy, command or wait. The NAME of a copy is its kind. Keys:
  *       id (ties work to its call; without it only `launch` has a call), begin, end, device,
  *       stream (both 0), api (cuda), bytes, pageable=1, grid=X,Y,Z, block=X,Y,Z, registers,
- *       shared, scratch, graph, node
+ *       shared, scratch, graph, node, queue, wave, scalar, accumulator, symbol (of a copy's kernel)
  *   device NUMBER NAME IDENTITY [api=API]      lose COUNT            as dropped by the vendor
+ *   code DEVICE URI ADDRESS SIZE [api=API]     a code object
  *   origin                  prints "origin NS", now on CLOCK_BOOTTIME, and counts from there
  *   sleep NS                until NS           waits until that long after the origin
  *   repeat COUNT ... end    $ in a word is the number of the innermost round
@@ -167,16 +169,19 @@ static uint64_t launch_id(const char *text)
     return gp_map_get(&ids, number(text) + 1);
 }
 
-static void enter(const char *name, uint8_t its_api, uint8_t flags, uint64_t id, const char *value)
+static void enter(const char *name, uint8_t its_api, uint8_t flags, uint64_t id, const char *value,
+                  bool is_handle)
 {
-    static const struct gp_parameter parameter = {"value", {0, 8, GP_VALUE_UNSIGNED}};
+    static const struct gp_parameter plain = {"value", {0, 8, GP_VALUE_UNSIGNED}};
+    static const struct gp_parameter handle = {"object", {0, 8, GP_VALUE_HANDLE}};
     static struct gp_function functions[FUNCTION_LIMIT];
     struct gp_function *function = functions;
     while (function->name && (strcmp(function->name, name) != 0 || function->api != its_api))
         if (++function == functions + FUNCTION_LIMIT)
             die("too many functions", name);
     if (!function->name)
-        *function = (struct gp_function){strdup(name), its_api, flags, 1, 8, &parameter, 0};
+        *function = (struct gp_function){
+            strdup(name), its_api, flags, 1, 8, is_handle ? &handle : &plain, 0};
     gp_call_enter(function, id, value ? &(uint64_t){number(value)} : NULL);
 }
 
@@ -185,7 +190,9 @@ static void play_call(const struct line *line)
     unsigned flags = (unsigned)number(key(line, "flags")) |
                      (key(line, "id") ? GP_FUNCTION_LAUNCHES : 0) |
                      (key(line, "graph") ? GP_FUNCTION_LAUNCHES_MANY : 0);
-    enter(word(line, 1), api(line), (uint8_t)flags, launch_id(key(line, "id")), key(line, "arg"));
+    const char *handle = key(line, "handle");
+    enter(word(line, 1), api(line), (uint8_t)flags, launch_id(key(line, "id")),
+          handle ? handle : key(line, "arg"), handle);
 }
 
 static struct gp_work describe(const struct line *line)
@@ -204,6 +211,11 @@ static struct gp_work describe(const struct line *line)
         .registers = (uint32_t)number(key(line, "registers")),
         .graph = (uint32_t)number(key(line, "graph")),
         .graph_node = (uint32_t)number(key(line, "node")),
+        .queue = (uint32_t)number(key(line, "queue")),
+        .accumulator_registers = (uint16_t)number(key(line, "accumulator")),
+        .scalar_registers = (uint8_t)number(key(line, "scalar")),
+        .wave_size = (uint8_t)number(key(line, "wave")),
+        .name = key(line, "symbol") ? gp_name_id(key(line, "symbol")) : 0,
     };
     for (int i = 0; i < 3; i++) {
         work.grid[i] = dimension(key(line, "grid"), i);
@@ -224,7 +236,7 @@ static void play_work(const struct line *line)
     if (!strcmp(step, "launch")) {
         id = id ? id : gp_new_id();
         enter(work.work_class == GP_WORK_COPY ? "copy" : "launch", work.api, GP_FUNCTION_LAUNCHES,
-              id, NULL);
+              id, NULL, false);
         gp_work_launched(&work, id);
         gp_call_return(0);
     }
@@ -315,13 +327,16 @@ static size_t play_line(const struct line *line, size_t at, uint64_t round)
     else if (IS("call"))
         play_call(line);
     else if (IS("return") && line->words[1])
-        gp_call_return((int32_t)number(line->words[1]));
+        gp_call_return_wide((int64_t)number(line->words[1]));
     else if (IS("return"))
         gp_call_return_void();
     else if (IS("launch") || IS("announce") || IS("done") || IS("fail"))
         play_work(line);
     else if (IS("device"))
         gp_define_device(api(line), (uint32_t)number(word(line, 1)), word(line, 2), word(line, 3));
+    else if (IS("code"))
+        gp_define_code_object(api(line), (uint32_t)number(word(line, 1)), word(line, 2),
+                              number(word(line, 3)), number(word(line, 4)));
     else if (IS("lose"))
         gp_count_loss(GP_LOSS_VENDOR, number(word(line, 1)));
     else if (IS("origin"))

@@ -43,8 +43,8 @@ class Slice:
     details: dict = field(default_factory=dict)
 
     def place(self):
-        if stream := re.match(r"(\w+):(\d+) (?:stream|queue) (\d+)", self.row):
-            return stream[1], int(stream[2]), int(stream[3])
+        if stream := re.match(r"(\w+):(\d+) (?:(?:stream|queue) (\d+)|async copies)", self.row):
+            return stream[1], int(stream[2]), int(stream[3] or 0)
         return _number(r"(?:^thread|\(tid) (\d+)[,)]", self.row, self.tid)
 
     def event(self):
