@@ -6,6 +6,7 @@
 
 #include "backends/hsa/parts.h"
 
+#define PACKET_TYPE_MASK 0xff
 #define RUNTIME_PREFIX "__amd_rocclr_"
 #define DESCRIPTOR_SUFFIX ".kd"
 
@@ -107,6 +108,11 @@ static union kernel find_kernel(uint64_t object, const struct gp_hsa_gpu *gpu)
         count_registers(&kernel, descriptor, gpu->gfx);
     gp_map_put(&kernels, object, kernel.value);
     return kernel;
+}
+
+bool gp_hsa_is_dispatch(const hsa_kernel_dispatch_packet_t *packet)
+{
+    return (packet->header & PACKET_TYPE_MASK) == HSA_PACKET_TYPE_KERNEL_DISPATCH;
 }
 
 enum gp_hsa_purpose gp_hsa_describe_dispatch(struct gp_work *work, const struct gp_hsa_gpu *gpu,

@@ -96,6 +96,7 @@ enum gp_hsa_purpose {
 
 void gp_hsa_hook_kernels(void);
 void gp_hsa_forget_kernels(void);
+bool gp_hsa_is_dispatch(const hsa_kernel_dispatch_packet_t *packet);
 enum gp_hsa_purpose gp_hsa_describe_dispatch(struct gp_work *work, const struct gp_hsa_gpu *gpu,
                                              const hsa_kernel_dispatch_packet_t *packet);
 
@@ -168,7 +169,7 @@ void gp_hsa_settle_signal(hsa_signal_t signal);
 void gp_hsa_collect_signals(bool is_last_time);
 void gp_hsa_forget_signals(void);
 
-/* ---- queues.c: dispatches. The last two need the lock. ---- */
+/* ---- queues.c and packets.c: dispatches. The last two need the lock. ---- */
 
 void gp_hsa_hook_queues(void);
 void gp_hsa_note_reservation(const hsa_queue_t *queue, uint64_t index, uint64_t count);

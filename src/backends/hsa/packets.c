@@ -1,0 +1,154 @@
+/* Follows each dispatch on its way from an intercept queue to the device.
+ *
+ * A packet may be shown to us in another thread than the one that wrote it: streams share queues,
+ * and a full queue is served later. So its origin is noted under its index beforehand. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/hsa/queue.h"
+
+static struct gp_hsa_note *note_at(struct gp_hsa_queue *queue, uint64_t index)
+{
+    return &queue->notes[index & queue->note_mask];
+}
+
+static bool is_noted(struct gp_hsa_queue *queue, uint64_t index)
+{
+    return atomic_load_explicit(&note_at(queue, index)->next_index, memory_order_acquire) ==
+           index + 1;
+}
+
+static void put_note(struct gp_hsa_queue *queue, uint64_t index, struct gp_hsa_origin origin)
+{
+    struct gp_hsa_note *note = note_at(queue, index);
+    note->origin = origin;
+    atomic_store_explicit(&note->next_index, index + 1, memory_order_release);
+}
+
+void gp_hsa_note_reservation(const hsa_queue_t *handle, uint64_t index, uint64_t count)
+{
+    struct gp_hsa_queue *queue = (void *)gp_map_get(&gp_hsa_queues_by_handle, (uintptr_t)handle);
+    if (!queue)
+        return;
+    if (!queue->is_hip)
+        queue->is_hip = true;
+    for (uint64_t i = 0; i < count && i <= queue->note_mask; i++)
+        put_note(queue, index + i, gp_hsa_share_origin(&gp_hsa_thread.request));
+}
+
+static bool is_served(const struct gp_hsa_queue *queue)
+{
+    return queue->is_hip && gp_hip_version;
+}
+
+uint64_t gp_hsa_note_doorbell(hsa_signal_t signal, uint64_t index)
+{
+    if (gp_hsa_thread.request_depth || !signal.handle)
+        return 0;
+    struct gp_hsa_queue *queue = (void *)gp_map_get(&gp_hsa_queues_by_doorbell, signal.handle);
+    if (!queue || is_served(queue))
+        return 0;
+    struct gp_hsa_origin origin = {.launch = gp_new_id()};
+    uint64_t first = queue->rung;
+    while (first <= index && !atomic_compare_exchange_weak(&queue->rung, &first, index + 1))
+        continue;
+    for (uint64_t i = first; i < index && i - first < queue->note_mask; i++)
+        if (!is_noted(queue, i))
+            put_note(queue, i, origin);
+    put_note(queue, index, origin);
+    return origin.launch;
+}
+
+static void report_unseen_call(void)
+{
+    static atomic_flag has_reported = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&has_reported))
+        gp_notice(GP_NOTE, GP_HIP_SOURCE,
+                  "HIP launched kernels outside any call that gpuprof saw, so they are listed by "
+                  "HSA queue, without call or stream. Another tool (roctracer, torch.profiler) may "
+                  "have taken HIP's only callback, or AMD_DIRECT_DISPATCH is 0");
+}
+
+static void describe(struct gp_hsa_job *job, struct gp_hsa_queue *queue,
+                     const hsa_kernel_dispatch_packet_t *packet, const struct gp_hsa_origin *origin)
+{
+    enum gp_hsa_purpose purpose = gp_hsa_describe_dispatch(&job->work, queue->gpu, packet);
+    job->work.queue = queue->number;
+    job->agent = queue->gpu->agent;
+    bool is_blit = purpose > GP_HSA_RUNTIME_KERNEL;
+    if (is_blit && gp_hsa_is_part_of_copy(origin))
+        job->work.work_class = GP_WORK_COPY;
+    else if (is_blit && (!origin->is_request || origin->kind >= GP_REQUEST_COPY))
+        gp_hsa_describe_blit(&job->work, purpose, packet->kernarg_address);
+    if (purpose == GP_HSA_PROGRAM_KERNEL && !origin->is_request && is_served(queue))
+        report_unseen_call();
+    gp_hsa_begin_job(job, origin, queue->gpu, origin->launch != queue->latest_launch);
+    if (job->is_announced)
+        queue->latest_launch = origin->launch;
+}
+
+static void follow_dispatch(struct gp_hsa_queue *queue, hsa_kernel_dispatch_packet_t *packet,
+                            const struct gp_hsa_origin *origin)
+{
+    struct gp_hsa_timer *timer =
+        packet->completion_signal.handle ? NULL : gp_hsa_take_timer(&queue->timers);
+    if (timer) {
+        describe(&timer->job, queue, packet, origin);
+        packet->completion_signal = timer->signal;
+        gp_hsa_start_timer(&queue->timers, timer);
+        return;
+    }
+    struct gp_hsa_job job;
+    describe(&job, queue, packet, origin);
+    if (!packet->completion_signal.handle) {
+        gp_hsa_finish_job(&job, NULL);
+        return;
+    }
+    struct gp_hsa_follower follower = gp_hsa_follow_signal(packet->completion_signal, &job);
+    packet->completion_signal = follower.signal;
+    gp_hsa_submitted(&follower);
+}
+
+/* Another tool may have moved the packet from its index; it is then in the thread that wrote it. */
+static struct gp_hsa_origin take_origin(struct gp_hsa_queue *queue, uint64_t index)
+{
+    if (is_noted(queue, index)) {
+        struct gp_hsa_note *note = note_at(queue, index);
+        atomic_store_explicit(&note->next_index, 0, memory_order_relaxed);
+        return note->origin;
+    }
+    return gp_hsa_thread.request_depth ? gp_hsa_share_origin(&gp_hsa_thread.request)
+                                       : (struct gp_hsa_origin){.launch = gp_hsa_thread.launch};
+}
+
+static void follow_packet(struct gp_hsa_queue *queue, hsa_kernel_dispatch_packet_t *packet,
+                          uint64_t index)
+{
+    struct gp_hsa_origin origin = take_origin(queue, index);
+    if (gp_hsa_is_dispatch(packet))
+        follow_dispatch(queue, packet, &origin);
+    gp_hsa_release_origin(&origin);
+}
+
+/* All are written at once, since older runtimes allow only one write. */
+void gp_hsa_handle_packets(const void *given, uint64_t count, uint64_t index, void *queue,
+                           gp_hsa_packet_writer *write)
+{
+    hsa_kernel_dispatch_packet_t one, *many;
+    if (!gp_hsa_is_attached()) {
+        write(given, count);
+    } else if (count == 1) {
+        one = *(const hsa_kernel_dispatch_packet_t *)given;
+        follow_packet(queue, &one, index);
+        write(&one, 1);
+    } else if ((many = malloc(count * sizeof *many))) {
+        memcpy(many, given, count * sizeof *many);
+        for (uint64_t i = 0; i < count; i++)
+            follow_packet(queue, &many[i], index + i);
+        write(many, count);
+        free(many);
+    } else {
+        gp_count_loss(GP_LOSS_NO_MEMORY, count);
+        write(given, count);
+    }
+}

@@ -1,0 +1,60 @@
+/* An intercepted queue: queues.c makes it, packets.c watches it and timers.c times its kernels. */
+#ifndef GP_HSA_QUEUE_H
+#define GP_HSA_QUEUE_H
+
+#include "backends/hsa/parts.h"
+
+typedef void gp_hsa_packet_writer(const void *packets, uint64_t count);
+typedef void gp_hsa_packet_handler(const void *packets, uint64_t count, uint64_t index, void *queue,
+                                   gp_hsa_packet_writer *write);
+
+struct gp_hsa_note {
+    _Atomic uint64_t next_index; /* after the one that it is about; 0 for none */
+    struct gp_hsa_origin origin;
+};
+
+/* For a dispatch that had no completion signal. Ours raises no interrupt, and is reused. */
+struct gp_hsa_timer {
+    struct gp_hsa_timer *next;
+    hsa_signal_t signal;
+    struct gp_hsa_job job;
+};
+
+struct gp_hsa_timers {
+    struct gp_hsa_timer *spare; /* the packet handler's, which ROCr never runs twice at once */
+    /* From the handler to the collecting thread, newest first, and back */
+    struct gp_hsa_timer *_Atomic started;
+    struct gp_hsa_timer *_Atomic returned;
+    /* The collecting thread's, oldest first */
+    struct gp_hsa_timer *running;
+    struct gp_hsa_timer **running_end;
+};
+
+struct gp_hsa_queue {
+    struct gp_hsa_queue *next;
+    const hsa_queue_t *handle;
+    hsa_signal_t doorbell;
+    struct gp_hsa_gpu *gpu;
+    uint32_t number;
+    bool is_cooperative;
+    _Atomic bool is_hip;
+    _Atomic uint64_t rung;  /* the index after the highest that its doorbell has had */
+    uint64_t latest_launch; /* that the handler announced */
+    struct gp_hsa_timers timers;
+    uint64_t note_mask;
+    struct gp_hsa_note notes[];
+};
+
+extern struct gp_map gp_hsa_queues_by_handle, gp_hsa_queues_by_doorbell;
+
+gp_hsa_packet_handler gp_hsa_handle_packets;
+
+/* For the handler. NULL if there is no memory. */
+struct gp_hsa_timer *gp_hsa_take_timer(struct gp_hsa_timers *timers);
+void gp_hsa_start_timer(struct gp_hsa_timers *timers, struct gp_hsa_timer *timer);
+/* These need the lock. */
+void gp_hsa_collect_timers(struct gp_hsa_timers *timers);
+void gp_hsa_abandon_timers(struct gp_hsa_timers *timers);
+void gp_hsa_free_timers(struct gp_hsa_timers *timers, bool has_runtime);
+
+#endif
