@@ -91,7 +91,8 @@ static void take_range(void *context, const struct gp_range_row *row)
     entry->self_ns += row->self_ns;
 }
 
-static struct gp_entry *entry_of_work(struct tally *tally, const struct gp_work_row *row)
+static inline __attribute__((always_inline)) struct gp_entry *
+entry_of_work(struct tally *tally, const struct gp_work_row *row)
 {
     unsigned work_class = row->what->work_class;
     if (work_class == GP_WORK_COPY) {

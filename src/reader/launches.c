@@ -6,6 +6,8 @@
 /* How far a device's clock may put work before its launch, with the two still joined. */
 #define CLOCK_SLACK_NS GP_NS_PER_S
 
+#define NO_LAUNCH ((struct gp_launch){.range = GP_NO_NAME})
+
 static bool awaits_work(const void *item)
 {
     const struct gp_launch_entry *entry = item;
@@ -79,17 +81,20 @@ static struct gp_name logged_range(struct gp_reader *reader, uint64_t range)
 void gp_find_launch(struct gp_reader *reader, struct gp_image_state *image, uint64_t id,
                     uint64_t work_ns, struct gp_launch *launch)
 {
-    *launch = (struct gp_launch){.range = GP_NO_NAME};
-    if (!id)
+    if (!id) {
+        *launch = NO_LAUNCH;
         return;
+    }
     struct gp_launch_entry *entry = gp_launch_entry(reader, image, id);
     while (!entry->correlation && gp_advance_threads(reader, image, work_ns + CLOCK_SLACK_NS))
         entry = gp_launch_entry(reader, image, id);
     if (entry->is_announced && !entry->work_count)
         gp_withdraw(reader, image, id);
     entry->work_count++;
-    if (!entry->correlation)
+    if (!entry->correlation) {
+        *launch = NO_LAUNCH;
         return;
+    }
     *launch = (struct gp_launch){.correlation = entry->correlation,
                                  .thread = reader->threads.items[entry->thread],
                                  .begin_ns = entry->begin_ns,

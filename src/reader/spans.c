@@ -2,6 +2,8 @@
 
 #include "reader/launches.h"
 
+#define INLINE static inline __attribute__((always_inline))
+
 /* A range with an id. Threads are read in turns, so its stop may be read before its start. */
 struct started_range {
     struct gp_range_row row;
@@ -115,14 +117,15 @@ static void call(struct gp_spans *spans, struct gp_template *template,
 {
     if (!template->function)
         template->function = gp_defined_function(spans->image, template->head.subject);
+    bool is_inner = spans->open_calls++ > 0;
     /* A runtime's call to its driver has the same id. The work belongs to the program's call. */
-    bool launches = record->id && record->id != gp_open_launch(spans);
+    bool launches = record->id && (!is_inner || record->id != gp_open_launch(spans));
     struct gp_open_span *span = open_span(spans, record->time);
     span->function = template->function;
     span->correlation = ++spans->reader->correlations;
     span->launch_id = record->id;
     span->launches = launches;
-    span->is_inner = spans->open_calls++ > 0;
+    span->is_inner = is_inner;
     if (template->head.blob_size && spans->reader->visitor.wants_arguments)
         span->own_text =
             gp_format_arguments(span->function, template->blob, template->head.blob_size);
@@ -139,8 +142,8 @@ static inline int64_t result_of(const struct gp_template *end)
 }
 
 /* `end` is NULL if the span did not finish. */
-static inline void emit_span(struct gp_spans *spans, const struct gp_open_span *open, bool nests,
-                             const struct gp_template *end)
+INLINE void emit_span(struct gp_spans *spans, const struct gp_open_span *open, bool nests,
+                      const struct gp_template *end)
 {
     struct gp_reader *reader = spans->reader;
     struct gp_span span = {spans->thread, open->begin_ns, spans->now_ns,
@@ -171,7 +174,7 @@ static inline void emit_span(struct gp_spans *spans, const struct gp_open_span *
                                   .arguments = open->own_text ? open->own_text : ""});
 }
 
-static inline void close_span(struct gp_spans *spans, size_t index, const struct gp_template *end)
+INLINE void close_span(struct gp_spans *spans, size_t index, const struct gp_template *end)
 {
     struct gp_open_span *open = spans->open.items;
     if (!open[index].is_lost)

@@ -43,7 +43,7 @@ void gp_apply_record(struct gp_spans *spans, struct gp_template *template,
 /* The launch id of the innermost open call that has one, or 0. */
 static inline uint64_t gp_open_launch(const struct gp_spans *spans)
 {
-    for (size_t i = spans->open_calls ? spans->open.count : 0; i--;)
+    for (size_t i = spans->open.count; i--;)
         if (spans->open.items[i].launch_id)
             return spans->open.items[i].launch_id;
     return 0;

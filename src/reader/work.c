@@ -71,8 +71,10 @@ static bool is_runtimes_kernel(const struct gp_work *what)
                                             : what->work_class == GP_WORK_COMMAND && what->grid[0];
 }
 
-static inline void emit(struct gp_reader *reader, struct gp_image_state *image, struct kind *kind,
-                        const struct item *item, bool is_unfinished)
+static inline __attribute__((always_inline)) void emit(struct gp_reader *reader,
+                                                       struct gp_image_state *image,
+                                                       struct kind *kind, const struct item *item,
+                                                       bool is_unfinished)
 {
     if (!kind->stream)
         describe(reader, image, kind);
