@@ -34,6 +34,9 @@ static void read_settings(void)
     settings.workgroup_ns = setting("KFDSIM_WORKGROUP_NS", 100, 0, NS_PER_S);
     settings.poll_ns = setting("KFDSIM_POLL_NS", 500000, 1000, NS_PER_S - 1);
     settings.debug = setting("KFDSIM_DEBUG", 0, 0, 1);
+    settings.kfd_errno = (int)setting("KFDSIM_KFD_ERRNO", 0, 0, 255);
+    settings.render_errno = (int)setting("KFDSIM_RENDER_ERRNO", 0, 0, 255);
+    settings.unloaded = setting("KFDSIM_UNLOADED", 0, 0, 1);
 
     const char *path = getenv("KFDSIM_LOG");
     if (path && *path) {

@@ -29,8 +29,11 @@
     EXPORT __typeof__(name) other __attribute__((alias(#name), copy(name)))
 
 enum {
-    NOT_SIMULATED = -2
+    NOT_SIMULATED = -2,
+    VIDEO_GROUP = 44
 };
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 
 static bool is_device(const char *path)
 {
@@ -39,8 +42,22 @@ static bool is_device(const char *path)
                                          minor - RENDER_MINOR_BASE < config()->gpus);
 }
 
+static int refusal(const char *device)
+{
+    unsigned minor;
+    if (config()->unloaded)
+        return ENOENT;
+    if (sscanf(device, "/dev/dri/renderD%u", &minor) != 1)
+        return config()->kfd_errno;
+    return minor - RENDER_MINOR_BASE == config()->gpus - 1 ? config()->render_errno : 0;
+}
+
 static int open_simulated(const char *path)
 {
+    if (is_device(path) && refusal(path)) {
+        errno = refusal(path);
+        return -1;
+    }
     if (is_device(path))
         return memory_open();
 
@@ -101,7 +118,7 @@ EXPORT int stat(const char *file, struct stat *buf)
     mode_t mode = mode_of(file);
     if (!mode)
         return REAL(stat)(file, buf);
-    *buf = (struct stat){.st_mode = mode, .st_nlink = 1};
+    *buf = (struct stat){.st_mode = mode, .st_nlink = 1, .st_gid = S_ISCHR(mode) ? VIDEO_GROUP : 0};
     return 0;
 }
 
@@ -178,6 +195,8 @@ EXPORT int ioctl(int fd, unsigned long request, ...)
     errno = -result;
     return -1;
 }
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 /* libdrm. All simulated GPUs are alike, so a device handle is only a file descriptor. */
 struct amdgpu_device {

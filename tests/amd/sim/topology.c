@@ -13,7 +13,7 @@ static const char *below_root(const char *path)
     static const char *const roots[] = {"/sys/devices/virtual/kfd/kfd/topology/",
                                         "/sys/class/kfd/kfd/topology/"};
     for (size_t i = 0; i < sizeof roots / sizeof *roots; i++)
-        if (!strncmp(path, roots[i], strlen(roots[i])))
+        if (!strncmp(path, roots[i], strlen(roots[i])) && !config()->unloaded)
             return path + strlen(roots[i]);
     return NULL;
 }
@@ -89,6 +89,10 @@ int sysfs_read(const char *path, char *out, size_t size)
 {
     if (!strcmp(path, "/sys/module/amdgpu/initstate"))
         return snprintf(out, size, "live\n");
+    if (!strcmp(path, "/sys/bus/pci/devices/0/vendor"))
+        return snprintf(out, size, "0x1002\n");
+    if (!strcmp(path, "/sys/bus/pci/devices/0/class"))
+        return snprintf(out, size, "0x038000\n");
     if (!strcmp(path, "/proc/modules")) /* older rocminfo runs lsmod */
         return snprintf(out, size, "amdgpu 9000000 0 - Live 0x0\n");
     const char *name = below_root(path);
@@ -109,6 +113,8 @@ int sysfs_subdirs(const char *path)
 {
     if (!strcmp(path, "/sys/module/amdgpu/holders"))
         return 0;
+    if (!strcmp(path, "/sys/bus/pci/devices") && config()->unloaded)
+        return 1;
     const char *name = below_root(path);
     if (name && (!strcmp(name, "nodes") || !strcmp(name, "nodes/")))
         return config()->gpus + 1;
