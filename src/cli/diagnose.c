@@ -154,13 +154,21 @@ static bool lacks_runtime(const char *source, gp_finding_printer *print)
 {
     static const struct {
         const char *source;
-        const char *library;
-    } runtimes[] = {{"opencl", "libOpenCL.so.1"}, {"cuda", "libcuda.so.1"}};
+        const char *libraries[4]; /* any one of them */
+    } runtimes[] = {{"opencl", {"libOpenCL.so.1"}},
+                    {"cuda", {"libcuda.so.1"}},
+                    {"hsa", {"/opt/rocm/lib/libhsa-runtime64.so.1", "libhsa-runtime64.so.1"}},
+                    {"hip",
+                     {"/opt/rocm/lib/libamdhip64.so", "libamdhip64.so.5", "libamdhip64.so.6",
+                      "libamdhip64.so.7"}}};
     for (size_t i = 0; i < GP_COUNT_OF(runtimes); i++) {
-        if (!strcmp(source, runtimes[i].source) && !dlopen(runtimes[i].library, RTLD_LAZY)) {
-            print(GP_FINDING_ABSENT, "%s", dlerror());
-            return true;
-        }
+        if (strcmp(source, runtimes[i].source) != 0)
+            continue;
+        for (size_t j = 0; j < GP_COUNT_OF(runtimes->libraries) && runtimes[i].libraries[j]; j++)
+            if (dlopen(runtimes[i].libraries[j], RTLD_LAZY))
+                return false;
+        print(GP_FINDING_ABSENT, "%s", dlerror());
+        return true;
     }
     return false;
 }
