@@ -68,7 +68,7 @@ class Timeline:
 
     def __init__(self, recording, its_format, *options):
         if not (ROOT / ".deps" / "perfetto").exists():
-            pytest.skip("Perfetto is not installed: put micromamba on PATH and run `make test-deps`")
+            pytest.skip("no Perfetto: put micromamba on PATH and run `make test-deps`")
         folder = tempfile.TemporaryDirectory()
         path = Path(folder.name, "timeline")
         self.messages = gpuprof(
