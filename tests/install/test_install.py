@@ -14,12 +14,15 @@ BACKEND_HOOKS = {
     "markers": {"InitializeInjectionNvtx2"},
     "opencl": {"clGetLayerInfo", "clInitLayer"},
     "cuda": {"InitializeInjection"},
+    "hsa": {"OnLoad", "HSA_AMD_TOOL_PRIORITY", "rocprofiler_set_api_table"},
+    "hip": set(),
 }
 ROCTX = """roctxMarkA roctxRangePushA roctxRangePop roctxRangeStartA roctxRangeStop
     roctxRegisterTracerCallback roctx_version_major roctx_version_minor""".split()
 # The C library's functions that the agent wraps, to see a process image end or escape.
 WRAPPED = set("_exit _Exit execl execle execlp execv execve execvp execvpe fexecve".split())
 WRAPPED |= {"daemon", "posix_spawn", "posix_spawnp", "cuptiSubscribe", "cuptiSubscribe_v2"}
+WRAPPED |= {"rocprofiler_register_library_api_table"}
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +54,10 @@ def exports(path):
     return names - {"_init", "_fini"}  # old start files add these to every library
 
 
+def declared(header, prefix):
+    return set(re.findall(rf"^GP_EXPORT .*?({prefix}\w+)\(", (ROOT / header).read_text(), re.M))
+
+
 def test_a_program_builds_against_the_moved_tree_and_is_recorded(tree, tmp_path):
     rocm = tree / "lib/gpuprof/rocm"
     user = tmp_path / "user"
@@ -77,8 +84,9 @@ def test_the_command_needs_only_the_c_library(tree):
 def test_libraries_need_only_the_c_library_and_the_agent(libraries):
     for library in libraries:
         others = {name for name in needed(library) if not re.fullmatch(PART_OF_GLIBC, name)}
-        is_backend = library.name.startswith("libgpuprof-")
-        assert others == ({"libgpuprof.so"} if is_backend else set()), library
+        expected = {"libgpuprof.so"} if library.name.startswith("libgpuprof-") else set()
+        expected |= {"libgpuprof-hsa.so"} if library.name == "libgpuprof-hip.so" else set()
+        assert others == expected, library
 
 
 def test_libraries_need_no_newer_glibc_than_the_oldest_supported(libraries):
@@ -90,12 +98,13 @@ def test_libraries_need_no_newer_glibc_than_the_oldest_supported(libraries):
 
 
 def test_libraries_export_only_their_interfaces(libraries):
-    interface = (ROOT / "src/agent/backend.h").read_text()
     expected = {
-        "libgpuprof.so": set(re.findall(r"^GP_EXPORT .*?(gp_\w+)\(", interface, re.M)) | WRAPPED,
+        "libgpuprof.so": declared("src/agent/backend.h", "gp_") | WRAPPED,
         "libroctx64.so.4": {f"{name}@@ROCTX_4.1" for name in ROCTX} | {"ROCTX_4.1"},
     }
     for name, hooks in BACKEND_HOOKS.items():
         expected[f"libgpuprof-{name}.so"] = hooks | {"gp_backend_diagnose"}
+    for name in ("hsa", "hip"):
+        expected[f"libgpuprof-{name}.so"] |= declared("src/backends/hsa/requests.h", f"gp_{name}_")
     for library in libraries:
         assert exports(library) == expected[library.name], library
