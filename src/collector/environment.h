@@ -5,12 +5,12 @@
 #include <stdbool.h>
 
 /* X(source, what it records). Its module is libgpuprof-<source>.so. */
-#define GP_SOURCES(X)                                         \
-    X("markers", "rocTX and NVTX ranges")                     \
-    X("opencl", "OpenCL calls and commands")                  \
-    X("cuda", "CUDA calls, kernels and copies")               \
-    X("hsa", "HSA calls, and kernels and copies on AMD GPUs") \
-    X("hip", "HIP calls, tied to their kernels and copies")
+#define GP_SOURCES(X)                                     \
+    X("markers", "rocTX and NVTX ranges")                 \
+    X("opencl", "OpenCL calls and commands")              \
+    X("cuda", "CUDA calls, kernels and copies")           \
+    X("hsa", "HSA calls, kernels and copies of AMD GPUs") \
+    X("hip", "HIP calls, kernels and copies")
 
 /* lib/gpuprof/<name> of this installation, wherever it was moved. The caller frees it. */
 char *gp_installed_path(const char *name);
