@@ -48,13 +48,14 @@ char *gp_module_path(const char *source)
 }
 
 /* To a variable whose entries lie between separators, unless it has that one. */
-static void append_between(const char *variable, const char *entry, char separator)
+static void add_entry(const char *variable, const char *entry, char separator, bool goes_first)
 {
     const char *old = getenv(variable);
     char *list = gp_format("%c%s%c", separator, old ? old : "", separator);
     char *sought = gp_format("%c%s%c", separator, entry, separator);
-    char *joined =
-        old && *old ? gp_format("%s%c%s", old, separator, entry) : gp_format("%s", entry);
+    char *joined = !old || !*old ? gp_format("%s", entry)
+                   : goes_first  ? gp_format("%s%c%s", entry, separator, old)
+                                 : gp_format("%s%c%s", old, separator, entry);
     if (!strstr(list, sought))
         setenv(variable, joined, true);
     free(list);
@@ -64,15 +65,16 @@ static void append_between(const char *variable, const char *entry, char separat
 
 static void append_entry(const char *variable, const char *entry)
 {
-    append_between(variable, entry, ':');
+    add_entry(variable, entry, ':', false);
 }
 
-static void append_word(const char *variable, const char *text)
+/* The first of ROCr's tools is nearest to the device, and sees the signals that get its times. */
+static void prepend_word(const char *variable, const char *text)
 {
     struct gp_bytes word = {0};
     for (; *text; text++)
         gp_bytes_print(&word, "%s%c", strchr(" \"\\", *text) ? "\\" : "", *text);
-    append_between(variable, (const char *)word.items, ' ');
+    add_entry(variable, (const char *)word.items, ' ', true);
     free(word.items);
 }
 
@@ -103,7 +105,7 @@ char *gp_hook_source(const char *source)
         if (hooks[i].form == COLON_LIST)
             append_entry(hooks[i].variable, path);
         else if (hooks[i].form == WORD_LIST)
-            append_word(hooks[i].variable, path);
+            prepend_word(hooks[i].variable, path);
         else if (taken && *taken && !strstr(taken, strrchr(path, '/')))
             problem = gp_format("another tool holds the only hook: %s is %s; run gpuprof outside "
                                 "that tool, or unset the variable",

@@ -62,10 +62,24 @@ static bool read_borrowed_times(const struct gp_hsa_watch *watch,
            times->start + STALE_NS >= watch->since_ns;
 }
 
+static void report_missing_times(void)
+{
+    static atomic_flag has_reported = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&has_reported))
+        gp_notice(
+            GP_MISSING, GP_HSA_SOURCE,
+            "some kernels or copies left no times in their completion signals, and are marked "
+            "as failed; if another tool swaps those signals, put libgpuprof-hsa.so first in "
+            "HSA_TOOLS_LIB");
+}
+
 static void give_back(struct gp_hsa_watch *watch)
 {
     hsa_amd_profiling_dispatch_time_t times;
-    gp_hsa_finish_job(&watch->job, read_borrowed_times(watch, &times) ? &times : NULL);
+    bool is_timed = read_borrowed_times(watch, &times);
+    if (!is_timed)
+        report_missing_times();
+    gp_hsa_finish_job(&watch->job, is_timed ? &times : NULL);
     watch->is_borrowed = false;
 }
 
