@@ -1,0 +1,280 @@
+/* HIP's callbacks give a function's id and its arguments, in a layout that depends on the release,
+ * and no result. This makes calls of that. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "backends/hip/layouts.h"
+#include "backends/hip/parts.h"
+
+/* Up to 6.3 a function leaves its result as the thread's last error. These, in those releases,
+ * have a way out that does not. So have many that launch, wait or allocate, during a capture. */
+static const struct {
+    const char *name;
+    uint16_t first_release, last_release;
+} forgetful[] = {
+    {"hipArrayCreate", 504, 603},
+    {"hipDeviceGetGraphMemAttribute", 504, 505},
+    {"hipDeviceGraphMemTrim", 504, 505},
+    {"hipDeviceSetGraphMemAttribute", 504, 505},
+    {"hipEventCreate", 502, 603},
+    {"hipEventCreateWithFlags", 502, 603},
+    {"hipEventDestroy", 504, 603},
+    {"hipEventSynchronize", 507, 602},
+    {"hipExternalMemoryGetMappedMipmappedArray", 600, 603},
+    {"hipFreeAsync", 602, 603},
+    {"hipGraphDebugDotPrint", 602, 603},
+    {"hipGraphExecChildGraphNodeSetParams", 602, 603},
+    {"hipGraphExecUpdate", 600, 603},
+    {"hipGraphInstantiate", 600, 603},
+    {"hipGraphMemsetNodeSetParams", 505, 603},
+    {"hipGraphNodeGetEnabled", 505, 505},
+    {"hipGraphNodeSetEnabled", 505, 505},
+    {"hipGraphUpload", 505, 601},
+    {"hipHostFree", 504, 602},
+    {"hipMalloc3DArray", 504, 603},
+    {"hipMallocArray", 504, 603},
+    {"hipMallocMipmappedArray", 507, 603},
+    {"hipMemPrefetchAsync", 500, 603},
+    {"hipMemcpyDtoDAsync", 601, 603},
+    {"hipMemcpyDtoHAsync", 601, 603},
+    {"hipMemcpyFromSymbol", 500, 501},
+    {"hipMemcpyFromSymbolAsync", 500, 502},
+    {"hipMemcpyHtoDAsync", 601, 603},
+    {"hipMemcpyPeerAsync", 506, 603},
+    {"hipMemcpyToSymbol", 500, 501},
+    {"hipMemcpyToSymbolAsync", 500, 502},
+    {"hipModuleGetGlobal", 500, 504},
+    {"hipSignalExternalSemaphoresAsync", 500, 603},
+    {"hipStreamAddCallback", 500, 502},
+    {"hipStreamBeginCapture", 602, 603},
+    {"hipWaitExternalSemaphoresAsync", 500, 603},
+};
+
+struct gp_hip_callback *gp_hip_callbacks[GP_HIP_ID_LIMIT];
+size_t gp_hip_data_size;
+
+static const char *(*name_of)(uint32_t id);
+static int32_t (*get_version)(int *version);
+static char runtime_path[PATH_MAX];
+static _Atomic bool has_started;
+
+size_t gp_hip_data_size_of(unsigned release)
+{
+    const struct gp_hip_release *known = gp_hip_releases;
+    while (known->number && known->number != release)
+        known++;
+    return known->data_size;
+}
+
+unsigned gp_hip_release_of(int version)
+{
+    return (unsigned)version / 100000;
+}
+
+bool gp_hip_prepare_callbacks(void *runtime, const char *path)
+{
+    snprintf(runtime_path, sizeof runtime_path, "%s", path);
+    return (name_of = dlsym(runtime, "hipApiName")) &&
+           (get_version = dlsym(runtime, "hipRuntimeGetVersion")) &&
+           (gp_hip.peek_at_error = dlsym(runtime, "hipPeekAtLastError")) &&
+           (gp_hip.get_device_count = dlsym(runtime, "hipGetDeviceCount")) &&
+           (gp_hip.get_pci_address = dlsym(runtime, "hipDeviceGetPCIBusId"));
+}
+
+static bool includes_release(unsigned first, unsigned last)
+{
+    return first <= gp_hip.release && gp_hip.release <= last;
+}
+
+static bool returns_last_error(const char *name)
+{
+    return strstr(name, "LastError");
+}
+
+static enum gp_hip_result_source find_result_source(const char *name)
+{
+    if (returns_last_error(name))
+        return GP_HIP_EARLIER_ERROR;
+    for (size_t i = 0; i < sizeof forgetful / sizeof *forgetful; i++)
+        if (includes_release(forgetful[i].first_release, forgetful[i].last_release) &&
+            strcmp(forgetful[i].name, name) == 0)
+            return GP_HIP_CHANGED_ERROR;
+    return GP_HIP_LAST_ERROR;
+}
+
+static const struct gp_wrapped *find_function(const char *name)
+{
+    for (size_t i = 0; i < GP_HIP_FUNCTION_COUNT; i++)
+        if (strcmp(gp_hip_functions[i].definition.name, name) == 0)
+            return &gp_hip_functions[i];
+    return NULL;
+}
+
+static const uint16_t *find_offsets(const struct gp_wrapped *function)
+{
+    for (const struct gp_hip_offsets *entry = gp_hip_offsets; entry->offsets; entry++)
+        if (&gp_hip_functions[entry->function] == function &&
+            includes_release(entry->first_release, entry->last_release))
+            return entry->offsets;
+    return NULL;
+}
+
+static unsigned offset_of(const struct gp_hip_callback *callback, size_t parameter)
+{
+    return callback->offsets ? callback->offsets[parameter]
+                             : callback->function->parameters[parameter].layout.offset;
+}
+
+/* The address of a copy of a string is not the program's argument, so that goes too. */
+static void drop_missing_parameters(struct gp_hip_callback *callback, struct gp_parameter *kept)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < callback->function->parameter_count; i++) {
+        unsigned offset = offset_of(callback, i);
+        if (offset & GP_HIP_ABSENT)
+            callback->plan.layout = NULL;
+        else if (offset & GP_HIP_STRING)
+            callback->has_strings = true;
+        else
+            kept[count++] = callback->function->parameters[i];
+    }
+    callback->recorded.parameters = kept;
+    callback->recorded.parameter_count = (uint16_t)count;
+}
+
+static bool plan_reads_arguments(const struct gp_hip_plan *plan)
+{
+    return plan->rule && (plan->rule->flags & GP_FUNCTION_LAUNCHES || plan->rule->role);
+}
+
+static struct gp_hip_callback *new_callback(const char *name, bool has_devices)
+{
+    static const struct gp_wrapped unknown = {.definition.api = GP_API_HIP};
+    const struct gp_wrapped *function = find_function(name) ?: &unknown;
+    size_t parameters_size = function->definition.parameter_count * sizeof(struct gp_parameter);
+    struct gp_hip_callback *callback = calloc(1, sizeof *callback + parameters_size);
+    if (!callback) {
+        gp_notice(GP_MISSING, GP_HIP_SOURCE, "there was no memory to follow %s", name);
+        return NULL;
+    }
+    callback->function = &function->definition;
+    callback->offsets = find_offsets(function);
+    memcpy(&callback->recorded, callback->function, sizeof callback->recorded);
+    callback->recorded.name = name;
+    if (!gp_hip_make_plan(&callback->plan, &callback->recorded)) {
+        free(callback);
+        return NULL;
+    }
+    drop_missing_parameters(callback, (struct gp_parameter *)(callback + 1));
+    callback->needs_arguments = gp_hip.options.arguments || plan_reads_arguments(&callback->plan);
+    /* Asking costs a HIP call. Without a device, it fails whatever the last error was. */
+    if (function->result_kind == GP_RESULT_STATUS && has_devices &&
+        (callback->plan.rule || gp_hip.options.arguments))
+        callback->result_source = find_result_source(name);
+    return callback;
+}
+
+static void plan_callbacks(void)
+{
+    bool has_devices = gp_hip_number_devices();
+    for (uint32_t id = 1; id < GP_HIP_ID_LIMIT; id++) {
+        const char *name = name_of(id);
+        if (name && strcmp(name, "unknown") != 0)
+            gp_hip_callbacks[id] = new_callback(name, has_devices);
+    }
+}
+
+/* HIP calls back only once it has started, and holds no lock then. */
+static void start(void)
+{
+    int saved_errno = errno;
+    int version = 0;
+    gp_hip_thread.is_hidden = true;
+    get_version(&version);
+    gp_hip_thread.is_hidden = false;
+    gp_hip.release = gp_hip_release_of(version);
+    gp_hip_data_size = gp_hip_data_size_of(gp_hip.release);
+    if (gp_hip_data_size) {
+        gp_hip_start(runtime_path);
+        plan_callbacks();
+    } else {
+        gp_hip_refuse(gp_hip.release, runtime_path);
+    }
+    has_started = true;
+    errno = saved_errno;
+}
+
+__attribute__((noinline)) static bool start_if_harmless(uint32_t id)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (gp_hip_has_table || gp_hip_thread.is_hidden)
+        return false;
+    /* Our calls reset the last error, which any other call is about to set anew. */
+    if (returns_last_error(name_of(id)) && gp_hip_last_error() != GP_HIP_SUCCESS)
+        return false;
+    pthread_once(&once, start);
+    return true;
+}
+
+const struct gp_hip_callback *gp_hip_find_callback(uint32_t id)
+{
+    if (id >= GP_HIP_ID_LIMIT || (!has_started && !start_if_harmless(id)))
+        return NULL;
+    const struct gp_hip_callback *callback = gp_hip_callbacks[id];
+    return callback && !gp_hip_thread.is_hidden ? callback : NULL;
+}
+
+/* So that we free nothing but what HIP has put there. */
+void gp_hip_clear_arguments(const struct gp_hip_callback *callback, void *args)
+{
+    for (size_t i = 0; callback->has_strings && i < callback->function->parameter_count; i++)
+        if (offset_of(callback, i) & GP_HIP_STRING)
+            memset((char *)args + offset_of(callback, i) - GP_HIP_STRING, 0, sizeof(void *));
+}
+
+static void take_arguments(const struct gp_hip_callback *callback, const char *args, char *packed)
+{
+    const struct gp_function *function = callback->function;
+    memset(packed, 0, function->arguments_size);
+    for (size_t i = 0; i < function->parameter_count; i++) {
+        const struct gp_parameter_layout *layout = &function->parameters[i].layout;
+        unsigned offset = offset_of(callback, i);
+        if (offset & GP_HIP_STRING)
+            free((void *)gp_hip_pointer_at(args, offset - GP_HIP_STRING));
+        else if (!(offset & GP_HIP_ABSENT))
+            memcpy(packed + layout->offset, args + offset, layout->size);
+    }
+}
+
+struct gp_hip_frame gp_hip_enter_callback(const struct gp_hip_callback *callback, const void *args)
+{
+    struct gp_hip_frame frame = {.result_source = callback->result_source};
+    if (frame.result_source == GP_HIP_LAST_ERROR && gp_hip_open_captures &&
+        callback->recorded.flags)
+        frame.result_source = GP_HIP_CHANGED_ERROR;
+    if (frame.result_source > GP_HIP_LAST_ERROR)
+        frame.earlier_error = gp_hip_last_error();
+
+    _Alignas(uint64_t) char packed[GP_HIP_ARGUMENTS_LIMIT];
+    if (args)
+        take_arguments(callback, args, packed);
+    frame.state = (uint16_t)gp_hip_begin_call(&callback->plan, args ? packed : NULL);
+    return frame;
+}
+
+void gp_hip_leave_callback(const struct gp_hip_callback *callback, struct gp_hip_frame frame)
+{
+    if (!frame.state)
+        return;
+    int64_t result = frame.earlier_error;
+    bool is_known = frame.result_source == GP_HIP_EARLIER_ERROR;
+    if (frame.result_source == GP_HIP_LAST_ERROR || frame.result_source == GP_HIP_CHANGED_ERROR) {
+        result = gp_hip_last_error();
+        is_known = frame.result_source == GP_HIP_LAST_ERROR || result != frame.earlier_error;
+    }
+    gp_hip_end_call(&callback->plan, frame.state, is_known ? &result : NULL);
+}

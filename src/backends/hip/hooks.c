@@ -1,0 +1,155 @@
+/* The second choice: the callbacks that HIP has for roctracer. They have had two protocols. */
+#include <dlfcn.h>
+#include <link.h>
+
+#include "backends/hip/parts.h"
+
+#define API_DOMAIN 3
+#define NOT_TRACED (-1)
+#define NESTING_LIMIT 8
+
+/* hip_api_data_t */
+struct data {
+    uint64_t correlation;
+    uint32_t is_exit;
+    uint64_t args[];
+};
+
+/* ---- Since 5.4 ---- */
+
+typedef void phase_hook(uint32_t id, struct data *data);
+
+/* It follows the data, so its place depends on the release. Both come uninitialized. */
+struct trailer {
+    uint64_t unused;
+    struct gp_hip_frame frame;
+    phase_hook *enter; /* HIP fills in the arguments only if this is set */
+    phase_hook *leave;
+};
+
+_Static_assert(sizeof(struct gp_hip_frame) == sizeof(uint64_t), "all that HIP has room for");
+
+static struct trailer *trailer_of(struct data *data)
+{
+    return (struct trailer *)((char *)data + gp_hip_data_size);
+}
+
+static void enter_with_arguments(uint32_t id, struct data *data)
+{
+    trailer_of(data)->frame = gp_hip_enter_callback(gp_hip_callbacks[id], data->args);
+}
+
+static void leave(uint32_t id, struct data *data)
+{
+    gp_hip_leave_callback(gp_hip_callbacks[id], trailer_of(data)->frame);
+}
+
+static int trace(uint32_t domain, uint32_t id, struct data *data)
+{
+    const struct gp_hip_callback *callback =
+        domain == API_DOMAIN && data ? gp_hip_find_callback(id) : NULL;
+    if (!callback)
+        return NOT_TRACED; /* which also keeps HIP's activity records off */
+    struct trailer *trailer = trailer_of(data);
+    data->correlation = 0;
+    trailer->leave = leave;
+    trailer->enter = callback->needs_arguments ? enter_with_arguments : NULL;
+    if (callback->needs_arguments)
+        gp_hip_clear_arguments(callback, data->args);
+    else
+        trailer->frame = gp_hip_enter_callback(callback, NULL);
+    return 0;
+}
+
+/* ---- Up to 5.2: one callback lends HIP the data and hears of the exit, another is shown it ----
+ */
+
+#define LENT_WORDS 128
+
+/* Nested calls share the data, since we are done with it before they begin. */
+static _Thread_local struct {
+    uint64_t data[LENT_WORDS];
+    struct gp_hip_frame frames[NESTING_LIMIT];
+    unsigned depth;
+} lent;
+
+static struct data *lend(uint32_t id, const void *record, const void *unused, const void *is_exit)
+{
+    (void)record, (void)unused;
+    if (is_exit) {
+        gp_hip_leave_callback(gp_hip_callbacks[id], lent.frames[--lent.depth]);
+        return NULL;
+    }
+    const struct gp_hip_callback *callback = gp_hip_find_callback(id);
+    if (!callback || lent.depth == NESTING_LIMIT || gp_hip_data_size > sizeof lent.data)
+        return NULL;
+    struct data *data = (struct data *)lent.data;
+    data->is_exit = false;
+    gp_hip_clear_arguments(callback, data->args);
+    return data;
+}
+
+static void show(uint32_t domain, uint32_t id, const struct data *data, const void *unused)
+{
+    (void)domain, (void)unused;
+    if (data->is_exit)
+        return;
+    const struct gp_hip_callback *callback = gp_hip_callbacks[id];
+    bool has_use = callback->needs_arguments || callback->has_strings;
+    unsigned depth = lent.depth++;
+    lent.frames[depth] = gp_hip_enter_callback(callback, has_use ? data->args : NULL);
+}
+
+static bool register_for_each_function(void *runtime)
+{
+    typedef int32_t registration(uint32_t id, void *callback, const void *argument);
+    registration *register_show = dlsym(runtime, "hipRegisterApiCallback");
+    registration *register_lend = dlsym(runtime, "hipRegisterActivityCallback");
+    if (!register_show || !register_lend)
+        return false;
+    /* In this order, so that nothing is lent that will not be shown. HIP refuses unknown ids. */
+    for (uint32_t id = 1; id < GP_HIP_ID_LIMIT && register_show(id, show, NULL) == GP_HIP_SUCCESS;
+         id++)
+        register_lend(id, lend, "exit");
+    return true;
+}
+
+/* ---- Attaching ---- */
+
+static bool register_callbacks(void *runtime)
+{
+    void (*register_trace)(__typeof__(trace) *) = dlsym(runtime, "hipRegisterTracerCallback");
+    if (register_trace)
+        register_trace(trace);
+    return register_trace || register_for_each_function(runtime);
+}
+
+static int has_stem(struct dl_phdr_info *library, size_t size, void *stem)
+{
+    (void)size;
+    return strncmp(basename(library->dlpi_name), stem, strlen(stem)) == 0;
+}
+
+void gp_hip_attach(void *runtime, const char *path)
+{
+    static _Atomic bool has_attached;
+    const struct gp_options *options = gp_source_options(GP_HIP_SOURCE);
+    if (!options || gp_hip_has_table || atomic_exchange(&has_attached, true))
+        return;
+    gp_hip.options = *options;
+    if (dl_iterate_phdr(has_stem, "libroctracer_tool"))
+        gp_notice(GP_MISSING, GP_HIP_SOURCE,
+                  "HIP has one hook for tracers, which is left to AMD's libroctracer_tool: "
+                  "kernels and copies are recorded, but HIP calls and streams are not. Run without "
+                  "rocprof to have them");
+    else if (!gp_hip_prepare_callbacks(runtime, path) || !register_callbacks(runtime))
+        gp_notice(GP_MISSING, GP_HIP_SOURCE,
+                  "%s has no hook for tracers: kernels and copies are recorded, but HIP calls and "
+                  "streams are not. Use a HIP that was built with USE_PROF_API",
+                  path);
+    else if (dl_iterate_phdr(has_stem, "libroctracer64"))
+        gp_notice(GP_NOTE, GP_HIP_SOURCE,
+                  "HIP has one hook for tracers, and AMD's roctracer is in the program. If that "
+                  "traces HIP too, as torch.profiler has it do, only the later of the two gets "
+                  "the calls");
+}

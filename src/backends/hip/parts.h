@@ -1,0 +1,175 @@
+/* What the files of the HIP back end share. HIP tells of its calls through its dispatch table
+ * (table.c) or through callbacks (hooks.c, callbacks.c). Either way they end up in calls.c. */
+#ifndef GP_HIP_PARTS_H
+#define GP_HIP_PARTS_H
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "backends/hsa/requests.h"
+#include "hip_wrappers.h"
+
+#define GP_HIP_SOURCE "hip"
+
+/* ---- rules.c: what each function does ---- */
+
+enum gp_hip_role {
+    GP_HIP_PLAIN,
+    GP_HIP_BEGINS_CAPTURE,
+    GP_HIP_ENDS_CAPTURE,
+    GP_HIP_CREATES_GRAPH,
+    /* These are followed, but only recorded with all calls. */
+    GP_HIP_CREATES_STREAM,
+    GP_HIP_CONFIGURES_LAUNCH
+};
+
+/* The letters of a shape, which has one for each parameter. A dash stands for any other. */
+enum gp_hip_meaning {
+    GP_HIP_TARGET = 't',
+    GP_HIP_ORIGIN = 's',
+    GP_HIP_FACTOR = 'n', /* of the size */
+    GP_HIP_EXTENT = 'e', /* three factors */
+    GP_HIP_DIRECTION = 'k',
+    GP_HIP_GRAPH = 'g',
+    GP_HIP_CONFIGURED = 'c', /* a kernel that goes where hipConfigureCall said */
+    /* Pointers to what descriptors.h has */
+    GP_HIP_COPY_3D = '3',
+    GP_HIP_PEER_COPY_3D = 'P',
+    GP_HIP_DRIVER_COPY_2D = '2',
+    GP_HIP_DRIVER_COPY_3D = 'D',
+    GP_HIP_LAUNCH_LIST = 'L',
+    GP_HIP_MODULE_LAUNCH_LIST = 'M',
+    GP_HIP_LAUNCH_CONFIG = 'C',
+    GP_HIP_DRIVER_LAUNCH_CONFIG = 'F'
+};
+
+struct gp_hip_rule {
+    const char *name;
+    uint8_t flags; /* enum gp_function_flag */
+    uint8_t role;
+    uint8_t kind;     /* enum gp_request_kind */
+    uint8_t declared; /* enum gp_copy_kind, unless an argument says better */
+    uint8_t unit;     /* bytes for each element; 0 if the shape does not give the size */
+    const char *shape;
+};
+
+/* How the calls of one function are treated. */
+struct gp_hip_plan {
+    struct gp_function *recorded;      /* NULL if they are not */
+    const struct gp_hip_rule *rule;    /* NULL if there is no more to them */
+    const struct gp_parameter *layout; /* of the arguments; NULL if there are none to go by */
+    const struct gp_parameter *stream;
+    bool is_per_thread; /* the null stream stands for the thread's own */
+};
+
+/* False if the function is of no interest. */
+bool gp_hip_make_plan(struct gp_hip_plan *plan, struct gp_function *function);
+
+/* ---- work.c: from arguments to requests ---- */
+
+void gp_hip_describe_work(struct gp_request *request, const struct gp_hip_plan *plan,
+                          const void *arguments);
+void gp_hip_note_creation(enum gp_hip_role role, const void *handle);
+void gp_hip_note_configuration(const struct gp_hip_plan *plan, const void *arguments);
+
+/* ---- calls.c ---- */
+
+#define GP_HIP_SUCCESS 0
+
+/* Written once, before any call is followed. */
+extern struct gp_hip_runtime {
+    struct gp_options options;
+    unsigned release; /* major * 100 + minor */
+    int32_t (*peek_at_error)(void);
+    int32_t (*get_device_count)(int *count);
+    int32_t (*get_pci_address)(char *text, int size, int device);
+} gp_hip;
+
+extern _Thread_local struct gp_hip_thread {
+    bool is_hidden;             /* the calls are ours */
+    bool is_inside;             /* of a call that has a rule */
+    const void *const *created; /* where that call will put a new handle */
+} gp_hip_thread;
+
+extern _Atomic int gp_hip_open_captures;
+
+#define GP_HIP_UNKNOWN_RELEASE                                                                   \
+    "this gpuprof cannot follow HIP %u.%u (%s): kernels and copies are recorded, but HIP calls " \
+    "and streams are not"
+#define GP_HIP_UNKNOWN_RELEASE_REMEDY                                                           \
+    "use a newer gpuprof, or a HIP from 6.2 to 7 that was built with rocprofiler-register, as " \
+    "AMD's are"
+
+void gp_hip_start(const char *path);
+void gp_hip_refuse(unsigned release, const char *path);
+int32_t gp_hip_last_error(void);
+/* How many there are. This starts HIP, and up to HIP 6 the first time resets the last error. */
+int gp_hip_number_devices(void);
+
+/* What gp_hip_begin_call did, for gp_hip_end_call to undo. */
+enum gp_hip_state {
+    GP_HIP_RECORDED = 1,
+    GP_HIP_OUTERMOST = 2
+};
+
+unsigned gp_hip_begin_call(const struct gp_hip_plan *plan, const void *arguments);
+/* `result` is NULL if it is unknown. */
+void gp_hip_end_call(const struct gp_hip_plan *plan, unsigned state, const int64_t *result);
+
+/* ---- table.c ---- */
+
+extern _Atomic bool gp_hip_has_table; /* whether or not it could be used */
+
+bool gp_hip_knows_table(unsigned release);
+
+/* ---- callbacks.c: what the two protocols of hooks.c have in common ---- */
+
+#define GP_HIP_ID_LIMIT 1024 /* HIP 6.3 has 406 */
+
+enum gp_hip_result_source {
+    GP_HIP_NO_RESULT,
+    GP_HIP_LAST_ERROR,
+    GP_HIP_CHANGED_ERROR, /* the function may return without setting it */
+    GP_HIP_EARLIER_ERROR  /* it returns the last error */
+};
+
+struct gp_hip_callback {
+    struct gp_hip_plan plan;
+    const struct gp_function *function; /* with all its parameters */
+    const uint16_t *offsets;            /* NULL if they are those of the parameters */
+    struct gp_function recorded;        /* with those that HIP hands over */
+    uint8_t result_source;
+    bool needs_arguments;
+    bool has_strings;
+};
+
+/* What a call keeps from its entry to its exit. */
+struct gp_hip_frame {
+    uint16_t state;
+    uint16_t result_source;
+    int32_t earlier_error;
+};
+
+extern struct gp_hip_callback *gp_hip_callbacks[GP_HIP_ID_LIMIT];
+extern size_t gp_hip_data_size; /* of hip_api_data_t */
+
+/* 0 if that release is unknown. */
+size_t gp_hip_data_size_of(unsigned release);
+unsigned gp_hip_release_of(int version);
+/* Does not call HIP. False if the library lacks something. */
+bool gp_hip_prepare_callbacks(void *runtime, const char *path);
+/* From a callback. NULL if the call is to be left alone. */
+const struct gp_hip_callback *gp_hip_find_callback(uint32_t id);
+/* `args` is hip_api_data_t's. HIP fills it between these two. */
+void gp_hip_clear_arguments(const struct gp_hip_callback *callback, void *args);
+struct gp_hip_frame gp_hip_enter_callback(const struct gp_hip_callback *callback, const void *args);
+void gp_hip_leave_callback(const struct gp_hip_callback *callback, struct gp_hip_frame frame);
+
+static inline const void *gp_hip_pointer_at(const void *arguments, size_t offset)
+{
+    const void *pointer;
+    memcpy(&pointer, (const char *)arguments + offset, sizeof pointer);
+    return pointer;
+}
+
+#endif

@@ -1,0 +1,107 @@
+/* The first choice: wrappers in HIP's dispatch table, which HIP 6.2 and later hand over if they
+ * were built with rocprofiler-register. */
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "backends/hip/parts.h"
+
+#define NEWEST_MAJOR 7
+/* On the way to HIP 7 the next six changed places, and we have not seen how 6.4 has them. */
+#define SETTLED_SLOTS_OF_6 468
+
+struct table {
+    uint64_t size;
+    gp_any_function *slots[];
+};
+
+_Atomic bool gp_hip_has_table;
+
+static struct gp_hip_plan plans[GP_HIP_FUNCTION_COUNT];
+
+unsigned gp_hip_enter(struct gp_wrapped *function, const void *arguments, const void *caller)
+{
+    (void)caller;
+    if (gp_hip_thread.is_hidden)
+        return 0;
+    return gp_hip_begin_call(&plans[function - gp_hip_functions], arguments);
+}
+
+void gp_hip_leave(struct gp_wrapped *function, const void *arguments, unsigned state,
+                  int64_t result)
+{
+    (void)arguments;
+    gp_hip_end_call(&plans[function - gp_hip_functions], state,
+                    function->result_kind == GP_RESULT_NONE ? NULL : &result);
+}
+
+bool gp_hip_knows_table(unsigned release)
+{
+    return release >= 600 && release / 100 <= NEWEST_MAJOR;
+}
+
+/* Returns how many of the slots we know. */
+static size_t wrap(struct table *table, size_t slot_count)
+{
+    size_t known = 0;
+    for (size_t i = 0; i < GP_HIP_FUNCTION_COUNT; i++) {
+        struct gp_wrapped *function = &gp_hip_functions[i];
+        if (!function->wrapper || function->slot >= slot_count ||
+            (gp_hip.release < 700 && function->slot >= SETTLED_SLOTS_OF_6))
+            continue;
+        known++;
+        function->next = table->slots[function->slot];
+        if (function->next && gp_hip_make_plan(&plans[i], &function->definition))
+            table->slots[function->slot] = function->wrapper;
+    }
+    return known;
+}
+
+static bool find_own_calls(const struct table *table, size_t slot_count)
+{
+#define FIND(member, name)                                \
+    (gp_hip_functions[GP_HIP_##name].slot < slot_count && \
+     (gp_hip.member =                                     \
+          (__typeof__(gp_hip.member))table->slots[gp_hip_functions[GP_HIP_##name].slot]))
+    return FIND(peek_at_error, hipPeekAtLastError) && FIND(get_device_count, hipGetDeviceCount) &&
+           FIND(get_pci_address, hipDeviceGetPCIBusId);
+#undef FIND
+}
+
+void gp_hip_take_table(void *dispatch_table, uint64_t version)
+{
+    const struct gp_options *options = gp_source_options(GP_HIP_SOURCE);
+    if (!options)
+        return;
+    struct table *table = dispatch_table;
+    Dl_info library;
+    char real_path[PATH_MAX];
+    const char *path = dladdr(table, &library) ? library.dli_fname : "an unknown library";
+    if (realpath(path, real_path))
+        path = real_path;
+    if (atomic_exchange(&gp_hip_has_table, true)) {
+        gp_notice(GP_MISSING, GP_HIP_SOURCE,
+                  "the calls into %s are not recorded, since it is the second HIP runtime in the "
+                  "process; have all libraries use the same one",
+                  path);
+        return;
+    }
+
+    unsigned release = (unsigned)(version / 100); /* without the patch number */
+    size_t slot_count = 0;
+    if (gp_hip_knows_table(release) && table->size >= sizeof *table)
+        slot_count = (table->size - sizeof *table) / sizeof *table->slots;
+    if (!find_own_calls(table, slot_count)) {
+        gp_hip_refuse(release, path);
+        return;
+    }
+    gp_hip.options = *options;
+    gp_hip.release = release;
+    gp_hip_start(path);
+    size_t unknown = slot_count - wrap(table, slot_count);
+    if (unknown)
+        gp_notice(GP_NOTE, GP_HIP_SOURCE,
+                  "HIP %u.%u has %zu functions that this gpuprof does not know. Calls to them are "
+                  "not recorded, though any work of theirs is; a newer gpuprof may know them",
+                  release / 100, release % 100, unknown);
+}

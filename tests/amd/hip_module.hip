@@ -1,0 +1,5 @@
+#include <hip/hip_runtime.h>
+
+extern "C" __global__ void idle()
+{
+}
