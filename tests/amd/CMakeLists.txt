@@ -35,7 +35,7 @@ endfunction()
 
 # amd_hipcc(OUTPUT SOURCE OPTION...)
 function(amd_hipcc output source)
-  file(GLOB headers ${CMAKE_CURRENT_SOURCE_DIR}/*.h)
+  file(GLOB headers *.h user/*.h)
   add_custom_command(OUTPUT ${output} DEPENDS ${source} ${headers} VERBATIM
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     COMMAND ${GPUPROF_HIPCC} --offload-arch=gfx90a -std=c++17 -O2 -Wall -Wextra
@@ -71,3 +71,13 @@ function(amd_code_object name source)
 endfunction()
 
 amd_hip_program(hip-workload workload.hip)
+amd_hip_program(hip-user user/hip_main.hip user/hip_work.hip user/hip_endings.hip user/kernels.hip)
+amd_hsa_program(hsa-user user/hsa_main.c user/hsa_work.c user/hsa_calls.c)
+amd_code_object(user-kernels user/kernels.hip)
+amd_code_object(twin-a user/twin.hip -DNAME=twin_a)
+amd_code_object(twin-b user/twin.hip -DNAME=twin_b)
+add_dependencies(hip-user user-kernels)
+add_dependencies(hsa-user user-kernels twin-a twin-b)
+amd_hip_program(hip-calls hip_calls.hip)
+amd_code_object(hip-module hip_module.hip)
+add_dependencies(hip-calls hip-module)

@@ -13,7 +13,10 @@ LIBRARIES = harness.BUILD / "tests" / "lib"
 SIMULATOR = LIBRARIES / "libkfdsim.so"
 
 every_runtime = pytest.mark.parametrize("rocm", RUNTIMES)
-oldest_and_newest = pytest.mark.parametrize("rocm", (RUNTIMES[0], RUNTIMES[-1]))
+# For slow tests.
+oldest_and_newest = pytest.mark.parametrize(
+    "rocm", RUNTIMES if os.environ.get("GPUPROF_EVERY_ROCM") else (RUNTIMES[0], RUNTIMES[-1])
+)
 
 
 def program(name, rocm):
@@ -35,6 +38,7 @@ def environment(log=None, env=None):
     return {
         "KFDSIM_GPUS": "2",
         "KFDSIM_LOG": str(log or ""),
+        "CODE_OBJECTS": str(LIBRARIES),
         **env,
         "LD_PRELOAD": ":".join(filter(None, preloads)),
     }

@@ -17,6 +17,14 @@ union packet {
     uint32_t dwords[16];
 };
 
+static uint64_t dispatches_done;
+
+/* Lets a test program wait for its kernels without a call that a profiler could see. */
+EXPORT uint64_t kfdsim_dispatches_done(void)
+{
+    return LOAD(&dispatches_done);
+}
+
 static amd_signal_t *signal_of(const struct queue *q, hsa_signal_t signal)
 {
     return gpu_ptr(q->gpu, signal.handle, sizeof(amd_signal_t));
@@ -142,8 +150,17 @@ static void run_packet(struct queue *q, union packet *p, uint64_t index)
         run_vendor(q, p);
     else
         fatal("queue %u packet %lu has bad type %u", q->id, index, type);
-    if (!LOAD(&q->stop))
-        complete(q, p->dispatch.completion_signal, begin, end ? end : now_ns());
+    if (LOAD(&q->stop))
+        return;
+    if (!end) {
+        end = now_ns();
+        if (p->barrier.completion_signal.handle)
+            truth("barrier", q->gpu, "queue=%u index=%lu begin=%lu end=%lu", q->id, index, begin,
+                  end);
+    }
+    complete(q, p->dispatch.completion_signal, begin, end);
+    if (type == HSA_PACKET_TYPE_KERNEL_DISPATCH)
+        __atomic_fetch_add(&dispatches_done, 1, __ATOMIC_RELEASE);
 }
 
 void *aql_main(void *queue)

@@ -1,0 +1,110 @@
+"""A plain HSA program, against the simulator's log and its own output."""
+
+import pytest
+import rig
+import truth
+from truth import TOLERANCE_NS, compare
+
+
+def record(folder, rocm, *scenarios, **options):
+    return truth.record(folder, "hsa-user", rocm, "start", *scenarios, "stop", **options)
+
+
+@rig.every_runtime
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "no_signal",
+        "reused_signal",
+        "shared_signal",
+        "batches",
+        "destroyed_signal",
+        "chained_copies",
+        "reused_copy_signal",
+        "shared_copy_signal",
+    ],
+)
+def test_work_is_there_once(tmp_path, rocm, scenario):
+    compare(*record(tmp_path, rocm, scenario), "hsa")
+
+
+@rig.every_runtime
+@pytest.mark.parametrize("setting", ["HSA_ENABLE_SDMA", "HSA_ENABLE_INTERRUPT"])
+def test_other_settings_and_reordered_devices(tmp_path, rocm, setting):
+    env = {setting: 0, "ROCR_VISIBLE_DEVICES": "1,0"}
+    scenarios = "no_signal", "reused_signal", "chained_copies", "reused_copy_signal"
+    recording, true = record(tmp_path, rocm, *scenarios, env=env)
+    assert true.gpus == {0: 1, 1: 0}
+    compare(recording, true, "hsa")
+
+
+@rig.every_runtime
+def test_a_queue_that_fills_up(tmp_path, rocm):
+    compare(*record(tmp_path, rocm, "full_queue", env={"KFDSIM_KERNEL_NS": 100_000}), "hsa")
+
+
+@rig.every_runtime
+def test_the_programs_own_times_stay_right(tmp_path, rocm):
+    recording, true = record(tmp_path, rocm, "own_times")
+    assert len(true.said["times"]) == 12
+    work = [one.times for one in true.kernels + true.transfers]
+    for said in true.said["times"]:
+        errors = [max(abs(said["begin"] - begin), abs(said["end"] - end)) for begin, end in work]
+        assert min(errors) <= TOLERANCE_NS, said
+    compare(recording, true, "hsa")
+
+
+@rig.every_runtime
+def test_repeated_and_nested_starts(tmp_path, rocm):
+    recording, true = truth.record(tmp_path, "hsa-user", rocm, "restarts")
+    assert len(true.kernels) == 60
+    compare(recording, true, "hsa")
+    assert sorted(row["device"] for row in recording.table("devices")) == [0, 1]
+
+
+@rig.every_runtime
+def test_other_code_at_the_same_address(tmp_path, rocm):
+    recording, true = record(tmp_path, rocm, "reloads")
+    names = {(line["kernel_object"], line["name"]) for line in true.log.kernels}
+    assert len({address for address, _ in names}) < len(names)
+    compare(recording, true, "hsa")
+
+
+@rig.every_runtime
+def test_calls_have_exact_arguments_and_results(tmp_path, rocm):
+    command = rig.program("hsa-user", rocm), "start", "calls", "stop"
+    recording, _ = rig.record(tmp_path, *command, options=["--api", "all", "--args"])
+    lines = recording.result.stdout.splitlines()
+    said = [line.split("\t")[1:] for line in lines if line.startswith("call\t")]
+    assert {"-5", str(2**40), str(-(2**63)), str(0x1004)} <= {result for _, result, _ in said}
+
+    (span,) = recording.table("ranges")
+    calls = sorted(recording.table("calls"), key=lambda row: row["begin_ns"])
+    calls = [row for row in calls if span["begin_ns"] <= row["begin_ns"] <= span["end_ns"]]
+    assert [[row["name"], str(row["result"])] for row in calls] == [one[:2] for one in said]
+    for row, (_, _, arguments) in zip(calls, said):
+        assert row["api"] == "hsa"
+        assert set(arguments.split(", ")) <= set(row["args"].split(", ")), row
+
+
+@rig.every_runtime
+def test_devices_and_code_objects(tmp_path, rocm):
+    recording, true = record(tmp_path, rocm, "reloads", env={"ROCR_VISIBLE_DEVICES": "1,0"})
+    devices = {row["device"]: row for row in recording.table("devices")}
+    assert sorted(devices) == [0, 1]
+    for number, row in devices.items():
+        assert (row["api"], row["identity"]) == ("hsa", truth.identity(true.gpus[number]))
+        assert row["name"] == "Simulated MI210 (gfx90a)"
+
+    rows = recording.table("code_objects")
+    for said in true.said["loaded"]:
+        path = rig.LIBRARIES / said["file"]
+        assert [
+            row
+            for row in rows
+            if row["uri"].partition("#")[0] == f"file://{path}"
+            and row["address"] <= said["kernel"] < row["address"] + row["bytes"]
+            and row["device"] == said["device"]
+            and row["identity"] == devices[said["device"]]["identity"]
+        ], (said, rows)
+    assert len(rows) <= len(true.said["loaded"])
