@@ -5,7 +5,7 @@
 #define OLDEST_KNOWN 502
 #define WITH_16_BYTE_UNITS 601
 #define WITHOUT_OFFSETS 602
-#define NEWEST_KNOWN 603
+#define NEWEST_KNOWN 716
 
 /* One of the first arguments points to the target, and which one gives the size of a unit. */
 static unsigned unit_shift(const uint64_t *words, unsigned pointers)
@@ -38,18 +38,43 @@ static uint64_t copied_bytes(const uint64_t *words, enum gp_hsa_purpose purpose,
     return (words[4] - 1) * sizeof(uint32_t) + (uint32_t)words[5];
 }
 
+/* Its arguments give the offset of the last few bytes twice, which confirms their layout. */
+static void describe_unaligned_fill(struct gp_work *work, const uint64_t *words)
+{
+    if (words[10] != words[13] - words[0])
+        return;
+    work->flags |= GP_WORK_HAS_BYTES;
+    work->bytes = words[10] + (words[15] >> 48);
+}
+
+static void report_unknown_release(unsigned version)
+{
+    static atomic_flag has_reported = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&has_reported))
+        gp_notice(GP_NOTE, GP_HIP_SOURCE,
+                  "HIP %u.%u is newer than gpuprof, so the copies and fills that a graph carries "
+                  "out with kernels are recorded without size or direction",
+                  version / 100, version % 100);
+}
+
 void gp_hsa_describe_blit(struct gp_work *work, enum gp_hsa_purpose purpose, const void *arguments)
 {
-    bool is_fill = purpose == GP_HSA_FILL_KERNEL || purpose == GP_HSA_FILL_BUFFER_ALIGNED;
+    bool is_fill = purpose == GP_HSA_FILL_KERNEL || purpose == GP_HSA_FILL_BUFFER_ALIGNED ||
+                   purpose == GP_HSA_FILL_BUFFER_UNALIGNED;
     work->work_class = GP_WORK_COPY;
     work->copy_kind = is_fill ? GP_COPY_FILL : GP_COPY_UNKNOWN;
     unsigned version = gp_hip_version;
-    if (purpose < GP_HSA_FILL_BUFFER_ALIGNED || version < OLDEST_KNOWN || version > NEWEST_KNOWN)
-        return;
     const uint64_t *words = arguments;
-    work->flags |= GP_WORK_HAS_BYTES;
-    work->bytes = is_fill ? filled_bytes(words, version) : copied_bytes(words, purpose, version);
-    if (!is_fill) /* a kernel reaches no pageable memory, so what ROCr does not know is managed */
-        gp_hsa_classify_copy(work, (const void *)words[1], (const void *)words[0],
-                             GP_COPY_DEVICE_TO_DEVICE);
+    if (version > NEWEST_KNOWN) {
+        report_unknown_release(version);
+    } else if (purpose == GP_HSA_FILL_BUFFER_UNALIGNED) {
+        describe_unaligned_fill(work, words);
+    } else if (purpose >= GP_HSA_FILL_BUFFER_ALIGNED && version >= OLDEST_KNOWN) {
+        work->flags |= GP_WORK_HAS_BYTES;
+        work->bytes =
+            is_fill ? filled_bytes(words, version) : copied_bytes(words, purpose, version);
+        if (!is_fill) /* no kernel reaches pageable memory, so what ROCr does not know is managed */
+            gp_hsa_classify_copy(work, (const void *)words[1], (const void *)words[0],
+                                 GP_COPY_DEVICE_TO_DEVICE);
+    }
 }

@@ -26,8 +26,12 @@ static const struct rule {
 } rules[] = {
     {"hsa_signal_store_", GP_FUNCTION_LAUNCHES, STORES_SIGNAL},
     {"hsa_amd_memory_async_copy", GP_FUNCTION_LAUNCHES, COPIES | IS_RECORDED},
+    {"hsa_amd_memory_async_batch_copy", GP_FUNCTION_LAUNCHES | GP_FUNCTION_LAUNCHES_MANY,
+     COPIES | IS_RECORDED},
     {"hsa_queue_add_write_index_", 0, RESERVES_PACKETS},
     {"hsa_queue_create", GP_FUNCTION_ALLOCATES, CREATES_QUEUE | IS_RECORDED},
+    {"hsa_amd_queue_create", GP_FUNCTION_ALLOCATES, CREATES_QUEUE | IS_RECORDED},
+    {"hsa_amd_counted_queue_", GP_FUNCTION_ALLOCATES, IS_RECORDED},
     {"hsa_queue_destroy", GP_FUNCTION_ALLOCATES, IS_RECORDED},
 
     {"hsa_signal_wait_", GP_FUNCTION_WAITS, IS_RECORDED},

@@ -20,6 +20,26 @@ struct descriptor {
 };
 
 #define WAVE_32_PROPERTY (1 << 10)
+#define FIRST_WITH_1024_REGISTERS 0x1250
+#define FIRST_UNKNOWN_GFX 0x1260
+
+/* The formats of AMD's own packets. Lower ones launch nothing. */
+#define EXTENDED_DISPATCH 3
+#define INTERCEPT_MARKER 0xfe
+
+/* The start of hsa_amd_ext_kernel_dispatch_packet_t. The block, and what else is read or changed,
+ * lie where they do in an ordinary dispatch. */
+struct __attribute__((may_alias)) extended_dispatch {
+    uint16_t header;
+    uint8_t format;
+    uint8_t setup;
+    uint16_t block[3];
+    uint16_t unused;
+    uint32_t clusters_x;
+    uint16_t clusters_y;
+    uint16_t clusters_z;
+    uint8_t cluster_size[3]; /* in blocks */
+};
 
 /* It fits a map's value. */
 union kernel {
@@ -27,8 +47,8 @@ union kernel {
     struct {
         uint32_t name;
         uint32_t purpose : 3;
-        uint32_t vector_registers : 10;
-        uint32_t accumulator_registers : 10;
+        uint32_t vector_registers : 11;
+        uint32_t accumulator_registers : 9;
         uint32_t scalar_registers : 8; /* 0 if the descriptor could not be read */
         uint32_t has_wave_32 : 1;
     };
@@ -40,6 +60,7 @@ static const struct {
     enum gp_hsa_purpose purpose;
 } runtime_kernels[] = {
     {"fillBufferAligned", true, GP_HSA_FILL_BUFFER_ALIGNED},
+    {"fillBufferUnAligned", true, GP_HSA_FILL_BUFFER_UNALIGNED},
     {"copyBuffer", true, GP_HSA_COPY_BUFFER},
     {"copyBufferAligned", true, GP_HSA_COPY_BUFFER_ALIGNED},
     {"fill", false, GP_HSA_FILL_KERNEL},
@@ -87,7 +108,8 @@ static void count_registers(union kernel *kernel, const struct descriptor *descr
         kernel->vector_registers = ((descriptor->resources_3 & 0x3f) + 1) * 4;
         kernel->accumulator_registers = vector_blocks * 8 - kernel->vector_registers;
     } else {
-        kernel->vector_registers = vector_blocks * (kernel->has_wave_32 ? 8 : 4);
+        unsigned block = (kernel->has_wave_32 ? 8 : 4) * (gfx >= FIRST_WITH_1024_REGISTERS ? 2 : 1);
+        kernel->vector_registers = vector_blocks * block;
         kernel->accumulator_registers = gfx == 0x908 ? kernel->vector_registers : 0;
     }
     kernel->scalar_registers = gfx >= 0x1000 ? 128 : (scalar_blocks + 1) / 2 * 16;
@@ -103,16 +125,48 @@ static union kernel find_kernel(uint64_t object, const struct gp_hsa_gpu *gpu)
         return kernel;
     read_name(&kernel, symbol);
     const void *descriptor = NULL;
-    if (loader.hsa_ven_amd_loader_query_host_address &&
-        !loader.hsa_ven_amd_loader_query_host_address((const void *)object, &descriptor))
+    if (gpu->gfx >= FIRST_UNKNOWN_GFX)
+        gp_notice(GP_NOTE, GP_HSA_SOURCE,
+                  "gfx%x is newer than gpuprof, so its kernels are recorded without registers",
+                  gpu->gfx);
+    else if (loader.hsa_ven_amd_loader_query_host_address &&
+             !loader.hsa_ven_amd_loader_query_host_address((const void *)object, &descriptor))
         count_registers(&kernel, descriptor, gpu->gfx);
     gp_map_put(&kernels, object, kernel.value);
     return kernel;
 }
 
-bool gp_hsa_is_dispatch(const hsa_kernel_dispatch_packet_t *packet)
+static bool is_ordinary_dispatch(const hsa_kernel_dispatch_packet_t *packet)
 {
     return (packet->header & PACKET_TYPE_MASK) == HSA_PACKET_TYPE_KERNEL_DISPATCH;
+}
+
+static void report_unknown_packet(unsigned format)
+{
+    static _Atomic unsigned reported;
+    if (reported != format && atomic_exchange(&reported, format) != format)
+        gp_notice(
+            GP_MISSING, GP_HSA_SOURCE,
+            "the program submitted AMD packets of format %u, which is newer than gpuprof; any "
+            "kernels that they launch are not recorded",
+            format);
+}
+
+bool gp_hsa_is_dispatch(const hsa_kernel_dispatch_packet_t *packet)
+{
+    if ((packet->header & PACKET_TYPE_MASK) != HSA_PACKET_TYPE_VENDOR_SPECIFIC)
+        return is_ordinary_dispatch(packet);
+    unsigned format = ((const struct extended_dispatch *)packet)->format;
+    if (format > EXTENDED_DISPATCH && format != INTERCEPT_MARKER)
+        report_unknown_packet(format);
+    return format == EXTENDED_DISPATCH;
+}
+
+static void read_extended_grid(struct gp_work *work, const struct extended_dispatch *packet)
+{
+    const uint64_t clusters[] = {packet->clusters_x, packet->clusters_y, packet->clusters_z};
+    for (size_t i = 0; i < 3; i++)
+        work->grid[i] = clusters[i] * packet->cluster_size[i] * packet->block[i];
 }
 
 enum gp_hsa_purpose gp_hsa_describe_dispatch(struct gp_work *work, const struct gp_hsa_gpu *gpu,
@@ -126,6 +180,8 @@ enum gp_hsa_purpose gp_hsa_describe_dispatch(struct gp_work *work, const struct 
         .block = {packet->workgroup_size_x, packet->workgroup_size_y, packet->workgroup_size_z},
         .shared_bytes = packet->group_segment_size,
         .scratch_bytes = packet->private_segment_size};
+    if (!is_ordinary_dispatch(packet))
+        read_extended_grid(work, (const struct extended_dispatch *)packet);
     if (kernel.scalar_registers) {
         work->flags = GP_WORK_HAS_RESOURCES;
         work->registers = kernel.vector_registers;

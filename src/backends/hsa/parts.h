@@ -90,6 +90,7 @@ enum gp_hsa_purpose {
     GP_HSA_COPY_KERNEL,
     /* Those whose arguments blits.c can read */
     GP_HSA_FILL_BUFFER_ALIGNED,
+    GP_HSA_FILL_BUFFER_UNALIGNED,
     GP_HSA_COPY_BUFFER,
     GP_HSA_COPY_BUFFER_ALIGNED
 };

@@ -4,6 +4,7 @@
 
 #include "backends/hsa/parts.h"
 
+typedef void gp_hsa_error_handler(hsa_status_t status, hsa_queue_t *queue, void *data);
 typedef void gp_hsa_packet_writer(const void *packets, uint64_t count);
 typedef void gp_hsa_packet_handler(const void *packets, uint64_t count, uint64_t index, void *queue,
                                    gp_hsa_packet_writer *write);
@@ -46,6 +47,11 @@ struct gp_hsa_queue {
 };
 
 extern struct gp_map gp_hsa_queues_by_handle, gp_hsa_queues_by_doorbell;
+
+/* False if it is no intercept queue, or there is no memory. */
+bool gp_hsa_follow_queue(hsa_queue_t *handle, struct gp_hsa_gpu *gpu, hsa_queue_type32_t type);
+void gp_hsa_report_missed_queue(void);
+void gp_hsa_hook_newer_queues(void);
 
 gp_hsa_packet_handler gp_hsa_handle_packets;
 

@@ -5,13 +5,11 @@
 
 #define LEAST_NOTES 4096
 
-typedef void error_handler(hsa_status_t status, hsa_queue_t *queue, void *data);
 typedef hsa_status_t handler_adder(hsa_queue_t *queue, gp_hsa_packet_handler *handler, void *data);
 
 struct gp_map gp_hsa_queues_by_handle, gp_hsa_queues_by_doorbell;
 
-/* False if it is no intercept queue, or there is no memory. */
-static bool follow_queue(hsa_queue_t *handle, struct gp_hsa_gpu *gpu, hsa_queue_type32_t type)
+bool gp_hsa_follow_queue(hsa_queue_t *handle, struct gp_hsa_gpu *gpu, hsa_queue_type32_t type)
 {
     static _Atomic uint32_t queue_count;
     if (gp_map_get(&gp_hsa_queues_by_handle, (uintptr_t)handle))
@@ -41,7 +39,7 @@ static bool follow_queue(hsa_queue_t *handle, struct gp_hsa_gpu *gpu, hsa_queue_
     return true;
 }
 
-static void report_missed_queue(void)
+void gp_hsa_report_missed_queue(void)
 {
     gp_notice(GP_MISSING, GP_HSA_SOURCE,
               "a queue could not be intercepted, so its kernels are not recorded; was the process "
@@ -49,7 +47,7 @@ static void report_missed_queue(void)
 }
 
 static hsa_status_t create_intercept_queue(hsa_agent_t agent, uint32_t size,
-                                           hsa_queue_type32_t type, error_handler *on_error,
+                                           hsa_queue_type32_t type, gp_hsa_error_handler *on_error,
                                            void *data, uint32_t private_size, uint32_t group_size,
                                            hsa_queue_t **queue)
 {
@@ -58,13 +56,13 @@ static hsa_status_t create_intercept_queue(hsa_agent_t agent, uint32_t size,
     hsa_status_t status =
         create(agent, size, type, on_error, data, private_size, group_size, queue);
     struct gp_hsa_gpu *gpu = gp_hsa_is_attached() ? gp_hsa_gpu(agent) : NULL;
-    if (status == HSA_STATUS_SUCCESS && gpu && !follow_queue(*queue, gpu, type))
-        report_missed_queue();
+    if (status == HSA_STATUS_SUCCESS && gpu && !gp_hsa_follow_queue(*queue, gpu, type))
+        gp_hsa_report_missed_queue();
     return status;
 }
 
 static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
-                                 error_handler *on_error, void *data, uint32_t private_size,
+                                 gp_hsa_error_handler *on_error, void *data, uint32_t private_size,
                                  uint32_t group_size, hsa_queue_t **queue)
 {
     __auto_type create = GP_HSA(hsa_queue_create);
@@ -73,7 +71,7 @@ static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_typ
     if (gpu && !gp_hsa_is_runtime_code((const void *)create)) {
         /* A tool that came before us may want to make the intercept queue. */
         status = create(agent, size, type, on_error, data, private_size, group_size, queue);
-        if (status != HSA_STATUS_SUCCESS || follow_queue(*queue, gpu, type))
+        if (status != HSA_STATUS_SUCCESS || gp_hsa_follow_queue(*queue, gpu, type))
             return status;
         GP_HSA(hsa_queue_destroy)(*queue);
     }
@@ -82,7 +80,7 @@ static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_typ
         return HSA_STATUS_SUCCESS;
     status = create(agent, size, type, on_error, data, private_size, group_size, queue);
     if (gpu && status == HSA_STATUS_SUCCESS)
-        report_missed_queue();
+        gp_hsa_report_missed_queue();
     return status;
 }
 
@@ -151,4 +149,5 @@ void gp_hsa_hook_queues(void)
     GP_HSA_HOOK(hsa_amd_queue_intercept_create, create_intercept_queue);
     GP_HSA_HOOK(hsa_queue_destroy, destroy_queue);
     GP_HSA_HOOK(hsa_amd_profiling_set_profiler_enabled, keep_profiling);
+    gp_hsa_hook_newer_queues();
 }

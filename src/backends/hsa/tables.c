@@ -33,6 +33,10 @@ static const struct {
     size_t slots_after;
 } insertions[] = {{49, 3, 51}, {16, 2, 55}};
 
+/* From this slot on, AMD's branches had different functions in the amd table before this step. */
+#define FIRST_DISPUTED_SLOT 79
+#define UNDISPUTED_STEP 0x10
+
 gp_any_function *gp_hsa_originals[GP_HSA_FUNCTION_COUNT];
 
 static size_t slot_count(const struct version *version)
@@ -48,10 +52,16 @@ static struct table *known_table(struct gp_hsa_tables *root, unsigned which)
     return table && table->version.major <= newest_majors[which] ? table : NULL;
 }
 
+static bool is_disputed(const struct table *table, const struct gp_wrapped *function)
+{
+    return function->table == GP_HSA_TABLE_amd && function->slot >= FIRST_DISPUTED_SLOT &&
+           table->version.step < UNDISPUTED_STEP;
+}
+
 static gp_any_function **find_slot(struct gp_hsa_tables *root, const struct gp_wrapped *function)
 {
     struct table *table = known_table(root, function->table);
-    if (!table)
+    if (!table || is_disputed(table, function))
         return NULL;
     size_t count = slot_count(&table->version), slot = function->slot;
     for (size_t i = 0; i < sizeof insertions / sizeof *insertions; i++) {
@@ -68,8 +78,11 @@ static gp_any_function **find_slot(struct gp_hsa_tables *root, const struct gp_w
 static void report_newer_functions(struct gp_hsa_tables *root)
 {
     size_t known[GP_HSA_TABLE_COUNT] = {0}, newer = 0;
-    for (size_t i = 0; i < GP_HSA_FUNCTION_COUNT; i++)
-        known[gp_hsa_functions[i].table]++;
+    for (size_t i = 0; i < GP_HSA_FUNCTION_COUNT; i++) {
+        const struct gp_wrapped *function = &gp_hsa_functions[i];
+        const struct table *table = known_table(root, function->table);
+        known[function->table] += table && !is_disputed(table, function);
+    }
     for (unsigned which = 0; which < GP_HSA_TABLE_COUNT; which++) {
         const struct table *table = known_table(root, which);
         if (table && slot_count(&table->version) > known[which])
