@@ -2,9 +2,14 @@
 
 v1-killed has every kind of record, chunk and definition, in streams and in spools. It is a job of
 two ranks that were killed together with `record`: a scripted scene, and a replayed CUDA tape.
+
+v2-hip is tests/amd/workload.hip on ROCm 6.3 and two simulated GPUs, with --api all --args, so its
+device times are simulated. A scene in the same job adds results that need 64 bits.
 """
 
+import re
 import shutil
+from collections import Counter
 
 import pytest
 from export.scenes import columns
@@ -13,6 +18,7 @@ from live import HARDSHIPS, finished, lost, unfinished
 
 RECORDINGS = ROOT / "tests" / "recordings"
 SCENE_ORIGIN = 1550339724083
+FIRST_SAXPY = (7991510359403, 7991510771003)  # in the simulator's log
 
 # Scripts may read these by position.
 WORK = "range unfinished failed api tid launch_ns shifted_ns graph graph_node host pid rank process"
@@ -32,6 +38,11 @@ def killed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("v1")
     shutil.unpack_archive(RECORDINGS / "v1-killed.gpuprof.tar.gz", folder)
     return Recording(folder / "v1-killed.gpuprof")
+
+
+@pytest.fixture(scope="module")
+def hip():
+    return Recording(RECORDINGS / "v2-hip.gpuprof")
 
 
 def of_rank(recording, rank, table, *names):
@@ -114,3 +125,36 @@ def test_v1_runs_are_read_beside_new_ones(killed, tmp_path):
         shutil.copytree(run.parent, mixed.path / run.parent.name)
     assert finished(mixed) == {**finished(killed), "new": 3}
     assert mixed.report()["kernels"] == killed.report()["kernels"]
+
+
+def test_v2_device_work(hip):
+    assert hip.check()["whole"]
+    kernels, copies = hip.table("kernels"), hip.table("copies")
+    assert Counter(columns(kernels, "api", "device", "stream", "range")) == {
+        ("hip", device, 4 * device + stream, name): count
+        for device in (0, 1)
+        for stream, name, count in [(1, "streams", 4), (2, "streams", 4), (4, "graph", 6)]
+    }
+    saxpy = next(row for row in kernels if row["name"].startswith("saxpy"))
+    assert (saxpy["begin_ns"], saxpy["end_ns"]) == pytest.approx(FIRST_SAXPY, abs=100)
+    names = ("queue", "registers", "accumulator_registers", "scalar_registers", "wave_size")
+    assert columns([saxpy], *names) == [(2, 4, 4, 16, 64)]
+    assert columns(copies[:2], "kind", "bytes", "pageable", "symbol", "dispatch") == [
+        ("host_to_device", 4 << 20, 1, None, None),
+        ("device_to_device", 4 << 20, 0, "__amd_rocclr_copyBuffer", 1),
+    ]
+
+
+def test_v2_calls(hip):
+    calls = hip.table("calls")
+    assert [row["result"] for row in calls if row["name"] == "wide"] == [-5000000000, 2**63 - 1]
+    created = next(row for row in calls if row["name"] == "hsa_queue_create")
+    assert created["nested"] and re.match(r"agent={handle=\d+}, size=16384, ", created["args"])
+
+
+def test_v2_code_objects(hip):
+    own = [row for row in hip.table("code_objects") if row["uri"].startswith("file:")]
+    assert columns(own, "uri", "bytes", "identity") == [
+        ("file:///opt/demo/hip-workload#offset=24576&size=6016", 12864, f"GPU-51d000000000000{gpu}")
+        for gpu in (1, 2)
+    ]
