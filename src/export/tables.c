@@ -59,15 +59,14 @@
     X(scalar_registers, UNSIGNED, row->what->wave_size, row->what->scalar_registers)           \
     NONZERO(X, wave_size, row->what->wave_size)
 
-/* OpenCL does not say what kind of memory a host pointer is in. */
-#define COLUMNS_copies(X)                                                                       \
-    ALWAYS(X, kind, TEXT, gp_copy_kind_name(row->what->copy_kind))                              \
-    X(bytes, UNSIGNED, HAS(HAS_BYTES), row->what->bytes)                                        \
-    WORK_PLACE_COLUMNS(X)                                                                       \
-    ALWAYS(X, symbol, NAME, row->symbol)                                                        \
-    NONZERO(X, dispatch, row->dispatch)                                                         \
-    X(pageable, UNSIGNED, HAS(PAGEABLE) || row->what->api != GP_API_OPENCL, HAS(PAGEABLE) != 0) \
-    WORK_ORIGIN_COLUMNS(X)                                                                      \
+#define COLUMNS_copies(X)                                              \
+    ALWAYS(X, kind, TEXT, gp_copy_kind_name(row->what->copy_kind))     \
+    X(bytes, UNSIGNED, HAS(HAS_BYTES), row->what->bytes)               \
+    WORK_PLACE_COLUMNS(X)                                              \
+    ALWAYS(X, symbol, NAME, row->symbol)                               \
+    NONZERO(X, dispatch, row->dispatch)                                \
+    X(pageable, UNSIGNED, knows_memory(row->what), HAS(PAGEABLE) != 0) \
+    WORK_ORIGIN_COLUMNS(X)                                             \
     NONZERO(X, queue, row->what->queue)
 
 #define COLUMNS_commands(X)                              \
@@ -192,6 +191,14 @@ static bool has_status(const struct gp_process *process)
 {
     return process->ending == GP_ENDING_SIGNAL ||
            (process->ending == GP_ENDING_EXIT && process->status >= 0);
+}
+
+/* OpenCL does not say what kind of memory a host pointer is in. On AMD, a copy without a kind is
+ * one whose addresses were not seen. */
+static bool knows_memory(const struct gp_work *copy)
+{
+    return (copy->flags & GP_WORK_PAGEABLE) || copy->api == GP_API_CUDA ||
+           (copy->api != GP_API_OPENCL && copy->copy_kind != GP_COPY_UNKNOWN);
 }
 
 static struct gp_cell text_cell(const char *text, size_t size)

@@ -120,6 +120,12 @@ def test_work_belongs_to_the_outermost_call_or_to_none(recording):
     assert recording.check()["events"]["unfinished"] == 1
 
 
+def test_a_copy_of_unknown_addresses_is_not_called_pinned(tmp_path):
+    script = f"done copy % api=hsa symbol=blit {at(0, 1)}\ndone copy fill api=hsa {at(1, 2)}"
+    copies = play(tmp_path, script).table("copies")
+    assert columns(copies, "kind", "pageable") == [(None, None), ("fill", 0)]
+
+
 def test_code_objects(recording):
     names = ("uri", "address", "bytes", "api", "device", "identity")
     assert columns(recording.table("code_objects"), *names) == [
