@@ -320,7 +320,7 @@ void streams()
         check(hipStreamDestroy(first));
         check(hipStreamCreateWithPriority(&first, 0, 0));
         launch(first, ++number);
-    } while (++uses[first] < 2); // until an address has come back
+    } while (++uses[first] < 2 && number < 20); // until an address has come back, if malloc will
 
     launch(hipStreamPerThread, ++number);
     std::thread(launch, hipStreamPerThread, number + 1).join();
