@@ -80,10 +80,12 @@ def test_work_that_a_thread_of_the_runtime_submits(tmp_path, rocm):
         else:
             comparison.columns(work, row, device=true.gpus[work.ask["device"]])
         if row["correlation"]:
+            work.ask.pop("node", None)  # nodes that lack the call are not counted
             comparison.origin(work, row)
     compare_pieces(comparison, true)
-    comparison.whole()
+    comparison.whole(messages=1)
     comparison.assert_none()
+    assert "AMD_DIRECT_DISPATCH" in recording.result.stderr
 
 
 @rig.oldest_and_newest

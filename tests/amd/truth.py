@@ -257,12 +257,12 @@ class Comparison:
             if sorted(nodes) != list(range(1, len(nodes) + 1)):
                 self.fault("wrong numbers of a replay's nodes", nodes)
 
-    def whole(self):
+    def whole(self, messages=0):
         verdict = self.recording.check()
         if not verdict["whole"]:
             self.fault("not whole", verdict)
-        if len(self.recording.result.stderr.splitlines()) != 1:
-            self.fault("messages besides the summary")
+        if len(self.recording.result.stderr.splitlines()) != 1 + messages:
+            self.fault(f"not {messages} messages besides the summary")
 
 
 def compare(recording, truth, api):

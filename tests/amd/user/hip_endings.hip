@@ -58,9 +58,9 @@ void drift()
 {
     const size_t bytes = 1 << 20;
     char *host = pinned_memory(bytes);
-    uint64_t end = now_ns() + 62000000000;
+    uint64_t end = 0;
     for (uint64_t pause_us = 1000;; pause_us += pause_us / 3) {
-        bool last = now_ns() >= end;
+        bool last = end && now_ns() >= end;
         for (int device = 0; device < 2; device++) {
             HIP(hipSetDevice(device));
             char *up = device_memory(bytes);
@@ -70,6 +70,8 @@ void drift()
         }
         if (last)
             break;
+        if (!end)
+            end = now_ns() + 61000000000;
         usleep(std::min<int64_t>(pause_us, std::max<int64_t>(0, end - now_ns()) / 1000));
     }
     for (int device = 0; device < 2; device++) {
