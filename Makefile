@@ -42,6 +42,7 @@ demo:
 test-deps:
 	scripts/install-packages build demo test
 	scripts/install-conda-packages test
+	scripts/install-openmp
 
 test: test-deps
 	$(call build,-DGPUPROF_TESTS=ON)

@@ -39,6 +39,7 @@ struct hip_table {
 enum {
     CORE_QUEUE_CREATE = 7,
     AMD_ASYNC_COPY = 15,
+    AMD_ASYNC_COPY_ON_ENGINE = 16, /* from ROCm 5.6 */
     AMD_INTERCEPT_CREATE = 37,
     AMD_INTERCEPT_CREATE_BEFORE_5_6 = 35,
     AMD_SLOTS_IN_5_6 = 55
