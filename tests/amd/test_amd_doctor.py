@@ -176,12 +176,14 @@ def test_a_runtime_without_a_hook(tmp_path):
         ("ROCP_TOOL_LIBRARIES", "libother.so"),
         ("ROCP_TOOL_LIB", "libother.so"),
         ("LD_PRELOAD", "librocprofiler64.so.1"),
+        ("LD_PRELOAD", "libroctracer64.so.4"),
     ],
 )
 def test_a_tool_that_shares_the_runtime(tmp_path, variable, name):
     found = simulated(**{variable: shutil.copy(ANY_LIBRARY, tmp_path / name)})
     assert found.labels == ["ok"] * 3 + ["device"] * 2
     assert str(tmp_path / name) in found.lines[0][1] and "still recorded" in found.lines[0][1]
+    assert ("HIP calls go to it" in found["ok"]) == ("roctracer" in name)
 
 
 def test_tools_are_told_apart_as_the_runtime_does():
@@ -190,17 +192,15 @@ def test_tools_are_told_apart_as_the_runtime_does():
     assert names == ["a.so", "b c.so", "d e.so"]
 
 
-def test_a_preloaded_tool_is_known_by_its_symbols(tmp_path):
-    folder = harness.BUILD / "lib" / "gpuprof"
-    renamed(folder / "libgpuprof-hsa.so", tmp_path / "libother.so", "libgpuprof-hsa.so")
-    found = simulated(LD_PRELOAD=tmp_path / "libother.so", LD_LIBRARY_PATH=folder)
-    assert f"{tmp_path}/libother.so, preloaded" in found["ok"]
+def test_a_preloaded_tool_is_known_by_its_symbols():
+    found = simulated(LD_PRELOAD=rig.LIBRARIES / "libamd-sdk-tool.so")
+    assert "libamd-sdk-tool.so, preloaded" in found["ok"]
 
 
-def test_roctracer_takes_the_hook_of_hip(tmp_path):
-    found = simulated("6.3", LD_PRELOAD=shutil.copy(ANY_LIBRARY, tmp_path / "libroctracer64.so.4"))
-    assert "libroctracer64.so.4, preloaded" in found["BROKEN"]
-    assert "kernels and copies are then still recorded" in found["BROKEN"]
+def test_rocprof_takes_the_hook_of_hip(tmp_path):
+    found = simulated("6.3", LD_PRELOAD=shutil.copy(ANY_LIBRARY, tmp_path / "libroctracer_tool.so"))
+    assert "libroctracer_tool.so, preloaded" in found["BROKEN"]
+    assert "kernels and copies are still recorded" in found["BROKEN"]
     assert "--trace hsa" in found["remedy"] and found["device"]
 
 

@@ -351,19 +351,20 @@ static bool is_ours(const char *path)
 /* HIP has room for one tracer, unless it hands over its table. Both come with one ROCm. */
 static void report_tool(const char *tool, const char *how)
 {
-    if (strstr(basename(tool), "roctracer") && !runtime_has(REGISTER_FUNCTION)) {
+    bool has_one_hook = !runtime_has(REGISTER_FUNCTION);
+    if (has_one_hook && starts_with(basename(tool), "libroctracer_tool")) {
         say(GP_FINDING_BROKEN,
-            "another tool may take HIP's only hook: %s, %s. HSA calls, kernels and copies are "
-            "then still recorded, but not HIP calls",
+            "another tool holds HIP's only hook: %s, %s. HSA calls, kernels and copies are still "
+            "recorded, but not HIP calls",
             tool, how);
-        say(GP_FINDING_REMEDY,
-            "run gpuprof outside that tool, or leave HIP to it with --trace hsa");
-    } else {
-        say(GP_FINDING_WORKS,
-            "another tool shares the runtime: %s, %s. Calls, kernels and copies are still "
-            "recorded, but their times include its work",
-            tool, how);
+        say(GP_FINDING_REMEDY, "run gpuprof outside rocprof, or leave HIP to it with --trace hsa");
+        return;
     }
+    bool may_take_hook = has_one_hook && starts_with(basename(tool), "libroctracer");
+    say(GP_FINDING_WORKS,
+        "another tool shares the runtime: %s, %s. Calls, kernels and copies are still recorded, "
+        "but their times include its work%s",
+        tool, how, may_take_hook ? "; if it starts to trace HIP, HIP calls go to it alone" : "");
 }
 
 /* Words lie between spaces; quotes and backslashes protect those. */
