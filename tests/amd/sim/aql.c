@@ -6,7 +6,9 @@
 #include <string.h>
 
 enum {
-    VENDOR_FORMAT_PM4 = 1
+    VENDOR_FORMAT_PM4 = 1,
+    VENDOR_FORMAT_DISPATCH = 3,
+    VENDOR_FORMAT_LATER_DISPATCH = 4 /* has no signal to wait for */
 };
 
 union packet {
@@ -15,6 +17,8 @@ union packet {
     hsa_barrier_and_packet_t barrier; /* barrier-or has the same layout */
     hsa_amd_barrier_value_packet_t barrier_value;
     uint32_t dwords[16];
+    uint16_t words[32];
+    uint8_t bytes[64];
 };
 
 static uint64_t dispatches_done;
@@ -138,8 +142,27 @@ static void run_vendor(struct queue *q, const union packet *p)
         fatal("queue %u: vendor packet format %u is not simulated", q->id, p->vendor.AmdFormat);
 }
 
+/* An extended dispatch counts clusters of workgroups, and may wait for a signal. */
+static void make_ordinary(struct queue *q, union packet *p, uint64_t index)
+{
+    hsa_kernel_dispatch_packet_t *d = &p->dispatch;
+    hsa_barrier_and_packet_t wait = {.dep_signal = {{d->reserved2}}};
+    if (p->vendor.AmdFormat == VENDOR_FORMAT_DISPATCH)
+        run_barrier(q, &wait, false);
+    const union packet old = *p;
+    d->header |= HSA_PACKET_TYPE_KERNEL_DISPATCH;
+    d->grid_size_x = old.dwords[3] * old.bytes[20] * d->workgroup_size_x;
+    d->grid_size_y = old.words[8] * old.bytes[21] * d->workgroup_size_y;
+    d->grid_size_z = old.words[9] * old.bytes[22] * d->workgroup_size_z;
+    truth("extended", q->gpu, "queue=%u index=%lu", q->id, index);
+}
+
 static void run_packet(struct queue *q, union packet *p, uint64_t index)
 {
+    if ((p->vendor.header & 0xff) == HSA_PACKET_TYPE_VENDOR_SPECIFIC &&
+        (p->vendor.AmdFormat == VENDOR_FORMAT_DISPATCH ||
+         p->vendor.AmdFormat == VENDOR_FORMAT_LATER_DISPATCH))
+        make_ordinary(q, p, index);
     uint64_t begin = now_ns(), end = 0;
     unsigned type = p->vendor.header & 0xff;
     if (type == HSA_PACKET_TYPE_KERNEL_DISPATCH)
