@@ -174,10 +174,11 @@ def test_an_unknown_release_is_left_alone(tmp_path, rocm):
     assert f"HIP 9.9 ({runtime})" in remarks(recording)
 
 
-def test_the_hook_is_left_to_roctracers_tool(tmp_path):
+@pytest.mark.parametrize("variable", ["LD_PRELOAD", "HSA_TOOLS_LIB"])
+def test_the_hook_is_left_to_roctracers_tool(tmp_path, variable):
     any_library = harness.run("cc", "-print-file-name=libutil.so.1").stdout.strip()
     tool = shutil.copy(any_library, tmp_path / "libroctracer_tool.so")
-    recording, log = record(tmp_path, "6.3", "devices", env={"LD_PRELOAD": tool})
+    recording, log = record(tmp_path, "6.3", "devices", env={variable: tool})
     assert_only_work_is_recorded(recording, log)
     assert "libroctracer_tool" in remarks(recording)
 

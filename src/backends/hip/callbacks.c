@@ -171,6 +171,8 @@ static struct gp_hip_callback *new_callback(const char *name, bool has_devices)
     }
     drop_missing_parameters(callback, (struct gp_parameter *)(callback + 1));
     callback->needs_arguments = gp_hip.options.arguments || plan_reads_arguments(&callback->plan);
+    callback->is_only_timed =
+        !callback->plan.rule && !callback->needs_arguments && !callback->has_strings;
     /* Asking costs a HIP call. Without a device, it fails whatever the last error was. */
     if (function->result_kind == GP_RESULT_STATUS && has_devices &&
         (callback->plan.rule || gp_hip.options.arguments))
@@ -220,11 +222,11 @@ __attribute__((noinline)) static bool start_if_harmless(uint32_t id)
     return true;
 }
 
-const struct gp_hip_callback *gp_hip_find_callback(uint32_t id)
+struct gp_hip_callback *gp_hip_find_callback(uint32_t id)
 {
     if (id >= GP_HIP_ID_LIMIT || (!has_started && !start_if_harmless(id)))
         return NULL;
-    const struct gp_hip_callback *callback = gp_hip_callbacks[id];
+    struct gp_hip_callback *callback = gp_hip_callbacks[id];
     return callback && !gp_hip_thread.is_hidden ? callback : NULL;
 }
 

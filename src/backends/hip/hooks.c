@@ -1,6 +1,7 @@
 /* The second choice: the callbacks that HIP has for roctracer. They have had two protocols. */
 #include <dlfcn.h>
 #include <link.h>
+#include <stdlib.h>
 
 #include "backends/hip/parts.h"
 
@@ -44,17 +45,25 @@ static void leave(uint32_t id, struct data *data)
     gp_hip_leave_callback(gp_hip_callbacks[id], trailer_of(data)->frame);
 }
 
+static void leave_timed(uint32_t id, struct data *data)
+{
+    (void)id, (void)data;
+    gp_call_return_void();
+}
+
 static int trace(uint32_t domain, uint32_t id, struct data *data)
 {
-    const struct gp_hip_callback *callback =
+    struct gp_hip_callback *callback =
         domain == API_DOMAIN && data ? gp_hip_find_callback(id) : NULL;
     if (!callback)
         return NOT_TRACED; /* which also keeps HIP's activity records off */
     struct trailer *trailer = trailer_of(data);
     data->correlation = 0;
-    trailer->leave = leave;
+    trailer->leave = callback->is_only_timed ? leave_timed : leave;
     trailer->enter = callback->needs_arguments ? enter_with_arguments : NULL;
-    if (callback->needs_arguments)
+    if (callback->is_only_timed)
+        gp_call_enter(&callback->recorded, 0, NULL);
+    else if (callback->needs_arguments)
         gp_hip_clear_arguments(callback, data->args);
     else
         trailer->frame = gp_hip_enter_callback(callback, NULL);
@@ -77,15 +86,21 @@ static struct data *lend(uint32_t id, const void *record, const void *unused, co
 {
     (void)record, (void)unused;
     if (is_exit) {
-        gp_hip_leave_callback(gp_hip_callbacks[id], lent.frames[--lent.depth]);
+        if (gp_hip_callbacks[id]->is_only_timed)
+            gp_call_return_void();
+        else
+            gp_hip_leave_callback(gp_hip_callbacks[id], lent.frames[--lent.depth]);
         return NULL;
     }
-    const struct gp_hip_callback *callback = gp_hip_find_callback(id);
+    struct gp_hip_callback *callback = gp_hip_find_callback(id);
     if (!callback || lent.depth == NESTING_LIMIT || gp_hip_data_size > sizeof lent.data)
         return NULL;
     struct data *data = (struct data *)lent.data;
-    data->is_exit = false;
-    gp_hip_clear_arguments(callback, data->args);
+    data->is_exit = callback->is_only_timed; /* then there is nothing to be shown */
+    if (callback->is_only_timed)
+        gp_call_enter(&callback->recorded, 0, NULL);
+    else
+        gp_hip_clear_arguments(callback, data->args);
     return data;
 }
 
@@ -130,6 +145,12 @@ static int has_stem(struct dl_phdr_info *library, size_t size, void *stem)
     return strncmp(basename(library->dlpi_name), stem, strlen(stem)) == 0;
 }
 
+/* The tools that are listed after us are not loaded yet. */
+static bool has_tool(char *stem)
+{
+    return dl_iterate_phdr(has_stem, stem) || strstr(getenv("HSA_TOOLS_LIB") ?: "", stem);
+}
+
 void gp_hip_attach(void *runtime, const char *path)
 {
     static _Atomic bool has_attached;
@@ -137,7 +158,7 @@ void gp_hip_attach(void *runtime, const char *path)
     if (!options || gp_hip_has_table || atomic_exchange(&has_attached, true))
         return;
     gp_hip.options = *options;
-    if (dl_iterate_phdr(has_stem, "libroctracer_tool"))
+    if (has_tool("libroctracer_tool"))
         gp_notice(GP_MISSING, GP_HIP_SOURCE,
                   "HIP has one hook for tracers, which is left to AMD's libroctracer_tool: "
                   "kernels and copies are recorded, but HIP calls and streams are not. Run without "
@@ -147,7 +168,7 @@ void gp_hip_attach(void *runtime, const char *path)
                   "%s has no hook for tracers: kernels and copies are recorded, but HIP calls and "
                   "streams are not. Use a HIP that was built with USE_PROF_API",
                   path);
-    else if (dl_iterate_phdr(has_stem, "libroctracer64"))
+    else if (has_tool("libroctracer64"))
         gp_notice(GP_NOTE, GP_HIP_SOURCE,
                   "HIP has one hook for tracers, and AMD's roctracer is in the program. If that "
                   "traces HIP too, as torch.profiler has it do, only the later of the two gets "

@@ -141,6 +141,7 @@ struct gp_hip_callback {
     uint8_t result_source;
     bool needs_arguments;
     bool has_strings;
+    bool is_only_timed; /* the short way, without any of the above */
 };
 
 /* What a call keeps from its entry to its exit. */
@@ -159,7 +160,7 @@ unsigned gp_hip_release_of(int version);
 /* Does not call HIP. False if the library lacks something. */
 bool gp_hip_prepare_callbacks(void *runtime, const char *path);
 /* From a callback. NULL if the call is to be left alone. */
-const struct gp_hip_callback *gp_hip_find_callback(uint32_t id);
+struct gp_hip_callback *gp_hip_find_callback(uint32_t id);
 /* `args` is hip_api_data_t's. HIP fills it between these two. */
 void gp_hip_clear_arguments(const struct gp_hip_callback *callback, void *args);
 struct gp_hip_frame gp_hip_enter_callback(const struct gp_hip_callback *callback, const void *args);
