@@ -97,7 +97,7 @@ def test_the_hsa_level_alone_has_all_work(tmp_path, rocm):
         comparison.kernel(work, row)
         comparison.columns(work, row, api="hsa", device=work.ask["device"], range=work.ask["range"])
     compare_pieces(comparison, true)
-    comparison.whole()
+    comparison.whole(messages=1)  # on the copies that kernels carry out
     comparison.assert_none()
     assert {row["api"] for row in recording.table("calls")} == {"hsa"}
 

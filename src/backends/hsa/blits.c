@@ -50,11 +50,17 @@ static void describe_unaligned_fill(struct gp_work *work, const uint64_t *words)
 static void report_unknown_release(unsigned version)
 {
     static atomic_flag has_reported = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&has_reported))
+    if (atomic_flag_test_and_set(&has_reported))
+        return;
+    if (version)
         gp_notice(GP_NOTE, GP_HIP_SOURCE,
-                  "HIP %u.%u is newer than gpuprof, so the copies and fills that a graph carries "
-                  "out with kernels are recorded without size or direction",
+                  "gpuprof does not know the kernels of HIP %u.%u, so the copies and fills that a "
+                  "graph carries out with them are recorded without size or direction",
                   version / 100, version % 100);
+    else
+        gp_notice(GP_NOTE, GP_HSA_SOURCE,
+                  "copies and fills that HIP carries out with kernels have no size or direction "
+                  "unless HIP's calls are recorded too");
 }
 
 void gp_hsa_describe_blit(struct gp_work *work, enum gp_hsa_purpose purpose, const void *arguments)
@@ -65,11 +71,11 @@ void gp_hsa_describe_blit(struct gp_work *work, enum gp_hsa_purpose purpose, con
     work->copy_kind = is_fill ? GP_COPY_FILL : GP_COPY_UNKNOWN;
     unsigned version = gp_hip_version;
     const uint64_t *words = arguments;
-    if (version > NEWEST_KNOWN) {
-        report_unknown_release(version);
-    } else if (purpose == GP_HSA_FILL_BUFFER_UNALIGNED) {
+    if (purpose == GP_HSA_FILL_BUFFER_UNALIGNED && version <= NEWEST_KNOWN) {
         describe_unaligned_fill(work, words);
-    } else if (purpose >= GP_HSA_FILL_BUFFER_ALIGNED && version >= OLDEST_KNOWN) {
+    } else if (version < OLDEST_KNOWN || version > NEWEST_KNOWN) {
+        report_unknown_release(version);
+    } else if (purpose >= GP_HSA_FILL_BUFFER_ALIGNED) {
         work->flags |= GP_WORK_HAS_BYTES;
         work->bytes =
             is_fill ? filled_bytes(words, version) : copied_bytes(words, purpose, version);

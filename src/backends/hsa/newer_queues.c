@@ -33,6 +33,19 @@ typedef hsa_status_t queue_sharer(hsa_agent_t agent, uint32_t type, uint32_t pri
                                   hsa_queue_t **queue);
 typedef hsa_status_t queue_describer(hsa_queue_t *queue, uint32_t attribute, void *value);
 
+static _Atomic bool has_explained;
+
+static void explain(const char *reason)
+{
+    has_explained = true;
+    gp_notice(GP_MISSING, GP_HSA_SOURCE, "%s", reason);
+}
+
+static bool is_followed(const hsa_queue_t *queue)
+{
+    return queue && gp_map_get(&gp_hsa_queues_by_handle, (uintptr_t)queue);
+}
+
 static bool is_zero(const uint8_t *bytes, size_t count)
 {
     return !bytes[0] && !memcmp(bytes, bytes + 1, count - 1);
@@ -103,7 +116,7 @@ static hsa_status_t create_described(queue_maker *create, struct gp_hsa_gpu *gpu
         return HSA_STATUS_SUCCESS;
     status = create(gpu->agent, descriptor, count);
     if (status == HSA_STATUS_SUCCESS && reason)
-        gp_notice(GP_MISSING, GP_HSA_SOURCE, "%s", reason);
+        explain(reason);
     else if (status == HSA_STATUS_SUCCESS)
         gp_hsa_report_missed_queue();
     return status;
@@ -133,9 +146,8 @@ static hsa_status_t acquire_counted_queue(hsa_agent_t agent, uint32_t type, uint
     queue_sharer *acquire = (queue_sharer *)gp_hsa_originals[GP_HSA_hsa_amd_counted_queue_acquire];
     hsa_status_t status = acquire(agent, type, priority, on_error, data, flags, queue);
     if (status == HSA_STATUS_SUCCESS)
-        gp_notice(GP_MISSING, GP_HSA_SOURCE,
-                  "a queue from hsa_amd_counted_queue_acquire cannot be intercepted, so its "
-                  "kernels are not recorded; use hsa_queue_create");
+        explain("a queue from hsa_amd_counted_queue_acquire cannot be intercepted, so its "
+                "kernels are not recorded; use hsa_queue_create");
     return status;
 }
 
@@ -143,8 +155,7 @@ static hsa_status_t acquire_counted_queue(hsa_agent_t agent, uint32_t type, uint
  */
 static hsa_status_t hide_doorbell(hsa_queue_t *queue, uint32_t attribute, void *value)
 {
-    if (attribute == QUEUE_INFO_DOORBELL && queue &&
-        gp_map_get(&gp_hsa_queues_by_handle, (uintptr_t)queue))
+    if (attribute == QUEUE_INFO_DOORBELL && is_followed(queue))
         return HSA_STATUS_ERROR_INVALID_ARGUMENT;
     return ((queue_describer *)gp_hsa_originals[GP_HSA_hsa_amd_queue_get_info])(queue, attribute,
                                                                                 value);
@@ -154,8 +165,14 @@ static hsa_status_t hide_doorbell(hsa_queue_t *queue, uint32_t attribute, void *
 static uint64_t reserve(const hsa_queue_t *queue, uint64_t expected, uint64_t next)
 {
     uint64_t found = GP_HSA(hsa_queue_cas_write_index_screlease)(queue, expected, next);
-    if (found == expected && next > found && gp_hsa_thread.request_depth && gp_hsa_is_attached())
+    if (found != expected || next <= found || !gp_hsa_thread.request_depth || !gp_hsa_is_attached())
+        return found;
+    if (is_followed(queue))
         gp_hsa_note_reservation(queue, found, next - found);
+    else if (!has_explained)
+        explain(
+            "HIP uses a queue that was made in a way that is newer than gpuprof, so its kernels "
+            "are not recorded");
     return found;
 }
 

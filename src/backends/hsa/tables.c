@@ -91,7 +91,7 @@ static void report_newer_functions(struct gp_hsa_tables *root)
     if (newer)
         gp_notice(GP_NOTE, GP_HSA_SOURCE,
                   "this HSA runtime has %zu functions that are newer than gpuprof; calls to them, "
-                  "and any copies that those make, are not recorded",
+                  "and any work that only they reveal, are not recorded",
                   newer);
 }
 

@@ -12,4 +12,4 @@ target_link_libraries(newer-user PRIVATE
   newer-rocr ${rocm_prefix}-6.3/lib/libhsa-runtime64.so.1 dl)
 target_link_options(newer-user PRIVATE
   LINKER:--wrap=main,--disable-new-dtags,--allow-shlib-undefined)
-add_dependencies(newer-user newer-hip newer-fill user-kernels kfdsim)
+add_dependencies(newer-user newer-hip registering-hip newer-fill user-kernels kfdsim)

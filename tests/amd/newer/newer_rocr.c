@@ -21,6 +21,8 @@ enum {
     AMD_STEP = 0x11
 };
 
+#define ROCR_1_21 12100
+
 struct hsa_root_table *newer_tables;
 
 static void *own_core[CORE_SLOTS], *own_amd[AMD_SLOTS]; /* which no tool sees */
@@ -142,6 +144,11 @@ static struct hsa_table *lengthen(const struct hsa_table *real)
     return table;
 }
 
+static uint32_t version(void)
+{
+    return ROCR_1_21;
+}
+
 bool OnLoad(struct hsa_root_table *root)
 {
     struct hsa_table *real = root->amd;
@@ -156,7 +163,7 @@ bool OnLoad(struct hsa_root_table *root)
     __typeof__(rocprofiler_register_library_api_table) *offer =
         dlsym(RTLD_DEFAULT, "rocprofiler_register_library_api_table");
     if (offer)
-        offer("hsa", NULL, 0, (void **)&newer_tables, 1, &(uint64_t){0});
+        offer("hsa", version, version(), (void **)&newer_tables, 1, &(uint64_t){0});
     memcpy(real->slots, longer->slots, real->version.size - sizeof *real);
     root->amd = real;
     return true;
