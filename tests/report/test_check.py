@@ -3,9 +3,9 @@
 import signal
 
 import pytest
+from expected import pick
 from export.scenes import SIGKILLED, play
 from harness import Recording, gpuprof
-from truth import pick
 
 
 def spoilers(verdict):

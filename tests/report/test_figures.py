@@ -7,9 +7,9 @@ import time
 from collections import Counter, defaultdict
 
 import pytest
+from expected import assert_statistics, by_name, durations_by, intervals, pick, union
 from export.scenes import SIGKILLED, play
 from harness import BUILD, GPUPROF, gpuprof, program, record, run
-from truth import assert_statistics, by_name, durations_by, intervals, pick, union
 
 LATER = 3600 * 10**9  # work that begins then is never before its launch, so it keeps its times
 NAME_LIMIT = 20_000

@@ -11,9 +11,9 @@ import termios
 import unicodedata
 
 import pytest
+from expected import by_name, percentile
 from export.scenes import HOSTILE_NAMES, SIGKILLED, play, word
 from harness import GPUPROF, gpuprof, record
-from truth import by_name, percentile
 
 LATER = 3600 * 10**9
 SECTIONS = ("devices", "kernels", "copies", "commands", "waits", "calls", "ranges", "marks")

@@ -1,7 +1,7 @@
 """The report on a training loop that was recorded on an H100."""
 
+from expected import assert_statistics, durations_by, intervals, union
 from harness import ROOT, Recording, gpuprof
-from truth import assert_statistics, durations_by, intervals, union
 
 RECORDING = Recording(ROOT / "tests" / "recordings" / "v1-train-step.gpuprof")
 
