@@ -113,6 +113,9 @@ char *gp_hook_source(const char *source)
         else
             setenv(hooks[i].variable, path, true);
     }
+    /* The newest HIP would keep its packets in device memory, where they cannot be intercepted. */
+    if (!problem && (!strcmp(source, "hsa") || !strcmp(source, "hip")))
+        setenv("DEBUG_CLR_AQL_DEV_QUEUE", "0", false);
     free(path);
     return problem;
 }

@@ -24,7 +24,7 @@ static const struct rule {
     uint8_t flags;
     uint8_t role;
 } rules[] = {
-    {"hsa_signal_store_", GP_FUNCTION_LAUNCHES, STORES_SIGNAL},
+    {"hsa_signal_store_", GP_FUNCTION_LAUNCHES | GP_FUNCTION_LAUNCHES_MANY, STORES_SIGNAL},
     {"hsa_amd_memory_async_copy", GP_FUNCTION_LAUNCHES, COPIES | IS_RECORDED},
     {"hsa_amd_memory_async_batch_copy", GP_FUNCTION_LAUNCHES | GP_FUNCTION_LAUNCHES_MANY,
      COPIES | IS_RECORDED},

@@ -8,6 +8,7 @@
 #define GPU_LIMIT 256
 #define PCI_FUNCTION_BITS 3
 #define PCI_DEVICE_BITS 5
+#define POINTER_TYPE_MAPPED 6 /* HSA_EXT_POINTER_TYPE_HSA_VMEM, which older headers lack */
 
 static struct gp_hsa_gpu gpus[GPU_LIMIT];
 static uint32_t gpu_count;
@@ -114,18 +115,25 @@ enum memory {
     DEVICE
 };
 
-/* ROCr knows neither pageable nor managed memory, nor what was mapped by hand. */
+/* ROCr knows neither pageable nor managed memory, nor before ROCm 7 what hipMemMap mapped. */
 static enum memory memory_at(const void *address, bool is_declared_device)
 {
     hsa_amd_pointer_info_t info = {.size = sizeof info};
     if (!address)
         return is_declared_device ? DEVICE : HOST;
-    if (GP_HSA(hsa_amd_pointer_info)((void *)address, &info, NULL, NULL, NULL) ||
-        info.type == HSA_EXT_POINTER_TYPE_UNKNOWN || info.type > HSA_EXT_POINTER_TYPE_IPC)
-        return is_declared_device ? DEVICE : PAGEABLE;
-    if (info.type == HSA_EXT_POINTER_TYPE_HSA)
+    GP_HSA(hsa_amd_pointer_info)((void *)address, &info, NULL, NULL, NULL);
+    switch ((int)info.type) {
+    case HSA_EXT_POINTER_TYPE_HSA:
+    case POINTER_TYPE_MAPPED:
         return gp_hsa_gpu(info.agentOwner) ? DEVICE : HOST;
-    return info.type == HSA_EXT_POINTER_TYPE_LOCKED ? HOST : DEVICE;
+    case HSA_EXT_POINTER_TYPE_LOCKED:
+        return HOST;
+    case HSA_EXT_POINTER_TYPE_GRAPHICS:
+    case HSA_EXT_POINTER_TYPE_IPC:
+        return DEVICE;
+    default:
+        return is_declared_device ? DEVICE : PAGEABLE;
+    }
 }
 
 void gp_hsa_classify_copy(struct gp_work *work, const void *target, const void *source,

@@ -42,8 +42,6 @@ static void release(struct gp_hsa_batch *batch)
         gp_work_failed(&batch->work, batch->launch);
     else if (batch->is_copy && batch->end_ns)
         gp_work_done(&batch->work, batch->launch, batch->begin_ns, batch->end_ns);
-    else if (batch->is_copy && batch->parts)
-        gp_work_cancelled(batch->launch);
     free(batch);
 }
 
@@ -177,8 +175,10 @@ void gp_hsa_finish_job(struct gp_hsa_job *job, const hsa_amd_profiling_dispatch_
 
 void gp_hsa_cancel_job(struct gp_hsa_job *job)
 {
-    if (!job->copy && job->is_announced)
+    if (job->is_announced)
         gp_work_cancelled(job->launch);
+    if (job->is_announced && job->copy)
+        job->copy->parts = 0; /* HIP tries another way, which then describes the copy */
     release(job->copy);
 }
 

@@ -87,9 +87,18 @@ static void describe(struct gp_hsa_job *job, struct gp_hsa_queue *queue,
         queue->latest_launch = origin->launch;
 }
 
+/* After ROCm 7 the low bits may hold hints for the device, such as to leave the times out. It is
+ * free to ignore them, and no function of the runtime takes them. */
+static hsa_signal_t without_hints(hsa_signal_t signal)
+{
+    unsigned bits = signal.handle & 1 ? 10 : 6;
+    return (hsa_signal_t){signal.handle >> bits << bits};
+}
+
 static void follow_dispatch(struct gp_hsa_queue *queue, hsa_kernel_dispatch_packet_t *packet,
                             const struct gp_hsa_origin *origin)
 {
+    packet->completion_signal = without_hints(packet->completion_signal);
     struct gp_hsa_timer *timer =
         packet->completion_signal.handle ? NULL : gp_hsa_take_timer(&queue->timers);
     if (timer) {
@@ -131,21 +140,24 @@ static void follow_packet(struct gp_hsa_queue *queue, hsa_kernel_dispatch_packet
 }
 
 /* All are written at once, since older runtimes allow only one write. */
+static void forward(struct gp_hsa_queue *queue, hsa_kernel_dispatch_packet_t *packets,
+                    uint64_t count, uint64_t index, gp_hsa_packet_writer *write)
+{
+    for (uint64_t i = 0; i < count; i++)
+        follow_packet(queue, &packets[i], index + i);
+    write(packets, queue->pace.stride ? gp_hsa_pace(queue, packets, count, index) : count);
+}
+
 void gp_hsa_handle_packets(const void *given, uint64_t count, uint64_t index, void *queue,
                            gp_hsa_packet_writer *write)
 {
-    hsa_kernel_dispatch_packet_t one, *many;
+    hsa_kernel_dispatch_packet_t few[2], *many; /* with room for one more */
     if (!gp_hsa_is_attached()) {
         write(given, count);
     } else if (count == 1) {
-        one = *(const hsa_kernel_dispatch_packet_t *)given;
-        follow_packet(queue, &one, index);
-        write(&one, 1);
-    } else if ((many = malloc(count * sizeof *many))) {
-        memcpy(many, given, count * sizeof *many);
-        for (uint64_t i = 0; i < count; i++)
-            follow_packet(queue, &many[i], index + i);
-        write(many, count);
+        forward(queue, memcpy(few, given, sizeof *few), 1, index, write);
+    } else if ((many = malloc((count + 1) * sizeof *many))) {
+        forward(queue, memcpy(many, given, count * sizeof *many), count, index, write);
         free(many);
     } else {
         gp_count_loss(GP_LOSS_NO_MEMORY, count);

@@ -31,6 +31,16 @@ struct gp_hsa_timers {
     struct gp_hsa_timer **running_end;
 };
 
+/* The packet handler's. Milestone N is a barrier that lies N strides or more into the queue. */
+struct gp_hsa_pace {
+    uint64_t stride;        /* 0 if the runtime needs no pacing */
+    hsa_signal_t countdown; /* from 0, at each milestone */
+    uint64_t written;
+    uint64_t milestones;
+    uint64_t reached;
+    uint64_t stalled_before; /* the milestone that was last waited for in vain */
+};
+
 struct gp_hsa_queue {
     struct gp_hsa_queue *next;
     const hsa_queue_t *handle;
@@ -42,6 +52,7 @@ struct gp_hsa_queue {
     _Atomic uint64_t rung;  /* the index after the highest that its doorbell has had */
     uint64_t latest_launch; /* that the handler announced */
     struct gp_hsa_timers timers;
+    struct gp_hsa_pace pace;
     uint64_t note_mask;
     struct gp_hsa_note notes[];
 };
@@ -54,6 +65,13 @@ void gp_hsa_report_missed_queue(void);
 void gp_hsa_hook_newer_queues(void);
 
 gp_hsa_packet_handler gp_hsa_handle_packets;
+
+void gp_hsa_begin_pacing(struct gp_hsa_pace *pace, uint32_t queue_size);
+void gp_hsa_end_pacing(const struct gp_hsa_pace *pace);
+/* Waits until the packets fit. Returns their number: it may add one, for which there must be room.
+ */
+uint64_t gp_hsa_pace(struct gp_hsa_queue *queue, hsa_kernel_dispatch_packet_t *packets,
+                     uint64_t count, uint64_t index);
 
 /* For the handler. NULL if there is no memory. */
 struct gp_hsa_timer *gp_hsa_take_timer(struct gp_hsa_timers *timers);

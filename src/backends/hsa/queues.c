@@ -29,6 +29,7 @@ bool gp_hsa_follow_queue(hsa_queue_t *handle, struct gp_hsa_gpu *gpu, hsa_queue_
     queue->is_cooperative = type == HSA_QUEUE_TYPE_COOPERATIVE;
     queue->is_hip = gp_hsa_thread.called_by_hip;
     queue->note_mask = notes - 1;
+    gp_hsa_begin_pacing(&queue->pace, handle->size);
     GP_HSA(hsa_amd_profiling_set_profiler_enabled)(handle, 1);
     gp_map_put(&gp_hsa_queues_by_handle, (uintptr_t)handle, (uintptr_t)queue);
     gp_map_put(&gp_hsa_queues_by_doorbell, queue->doorbell.handle, (uintptr_t)queue);
@@ -106,6 +107,8 @@ static void forget(struct gp_hsa_queue *queue, bool has_runtime)
         link = &(*link)->next;
     *link = queue->next;
     gp_hsa_free_timers(&queue->timers, has_runtime);
+    if (has_runtime)
+        gp_hsa_end_pacing(&queue->pace);
     free(queue);
 }
 

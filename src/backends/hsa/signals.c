@@ -10,7 +10,7 @@
 #include "backends/hsa/parts.h"
 #include "format/clock.h"
 
-/* Older times are left from an earlier use. The slack is for the error of the GPU's clock. */
+/* ROCr turns times that were never written into very old ones. The slack is for the GPU's clock. */
 #define STALE_NS GP_NS_PER_MS
 
 /* One for each address that has been a completion signal; ROCr reuses them. */
@@ -53,6 +53,19 @@ static struct gp_hsa_watch *watch_of(hsa_signal_t signal)
 static hsa_signal_value_t value_of(hsa_signal_t signal)
 {
     return GP_HSA(hsa_signal_load_scacquire)(signal);
+}
+
+static amd_signal_t *memory_of(hsa_signal_t signal)
+{
+    return (amd_signal_t *)signal.handle;
+}
+
+/* A dispatch shows its end by its times too, whatever the program has done to the value. */
+static bool has_ended(const struct gp_hsa_watch *watch)
+{
+    const volatile amd_signal_t *memory = memory_of(watch->signal);
+    return value_of(watch->signal) <= 0 ||
+           (watch->job.agent.handle && memory->start_ts && memory->end_ts);
 }
 
 static bool read_borrowed_times(const struct gp_hsa_watch *watch,
@@ -98,10 +111,8 @@ static void deliver(struct gp_hsa_relay *relay)
     hsa_amd_profiling_dispatch_time_t times;
     bool is_timed = gp_hsa_read_times(&relay->job, relay->signal, &times);
     if (!watch->is_borrowed && relay->job.agent.handle) {
-        const amd_signal_t *ours = (const amd_signal_t *)relay->signal.handle;
-        amd_signal_t *theirs = (amd_signal_t *)watch->signal.handle;
-        theirs->start_ts = ours->start_ts;
-        theirs->end_ts = ours->end_ts;
+        memory_of(watch->signal)->start_ts = memory_of(relay->signal)->start_ts;
+        memory_of(watch->signal)->end_ts = memory_of(relay->signal)->end_ts;
     } else if (!watch->is_borrowed && is_timed) {
         watch->relayed_copy = (hsa_amd_profiling_async_copy_time_t){times.start, times.end};
     }
@@ -118,9 +129,18 @@ static void settle(struct gp_hsa_watch *watch)
         if (value_of(relay->signal) <= 0)
             deliver(relay);
     }
-    if (watch->is_borrowed && value_of(watch->signal) <= 0)
+    if (watch->is_borrowed && has_ended(watch))
         give_back(watch);
     watch->is_busy = watch->is_borrowed || watch->relays;
+}
+
+/* A copy may have ended although the signal is above 0. Asking costs more than looking. */
+static void settle_by_times(struct gp_hsa_watch *watch)
+{
+    hsa_amd_profiling_dispatch_time_t times;
+    if (watch->is_borrowed && !watch->job.agent.handle && read_borrowed_times(watch, &times))
+        give_back(watch);
+    settle(watch);
 }
 
 void gp_hsa_settle_signal(hsa_signal_t signal)
@@ -173,6 +193,7 @@ static void borrow(struct gp_hsa_watch *watch, const struct gp_hsa_job *job)
     watch->job = *job;
     watch->since_ns = gp_boot_ns();
     watch->relayed_copy.end = 0;
+    memory_of(watch->signal)->start_ts = memory_of(watch->signal)->end_ts = 0;
     watch->is_borrowed = true;
     make_busy(watch);
 }
@@ -195,12 +216,15 @@ struct gp_hsa_follower gp_hsa_follow_signal(hsa_signal_t signal, struct gp_hsa_j
     struct gp_hsa_follower follower = {.signal = signal};
     lock();
     struct gp_hsa_watch *watch = watch_of(signal);
-    if (watch)
-        settle(watch);
-    else
+    /* The lines of a 2D copy share a signal, and the last one leaves the end in it. */
+    bool is_next_line = watch && watch->is_borrowed && job->copy && job->copy == watch->job.copy &&
+                        !job->agent.handle && !has_ended(watch);
+    if (!watch)
         watch = add_watch(signal);
-    if (watch && watch->is_borrowed && job->copy && job->copy == watch->job.copy) {
-        gp_hsa_cancel_job(job); /* the lines of a 2D copy: the last one leaves the end */
+    else if (!is_next_line)
+        settle_by_times(watch);
+    if (is_next_line) {
+        gp_hsa_cancel_job(job);
     } else if (watch && !watch->is_borrowed &&
                (gp_hsa_is_later_part(job) || (!watch->relays && value_of(signal) == 1))) {
         borrow(watch, job);
@@ -246,13 +270,9 @@ static void abandon(struct gp_hsa_watch *watch)
         gp_hsa_abandon_job(&relay->job);
 }
 
-/* The work may have ended although the program left the signal above 0. */
 static void settle_for_good(struct gp_hsa_watch *watch)
 {
-    hsa_amd_profiling_dispatch_time_t times;
-    settle(watch);
-    if (watch->is_borrowed && read_borrowed_times(watch, &times))
-        give_back(watch);
+    settle_by_times(watch);
     abandon(watch);
 }
 
