@@ -31,7 +31,8 @@ def _address_sanitizer():
         # That has no path here, so a program that needs a newer one finds it by its run path.
         os.environ["LD_PRELOAD"] = _compiler_library("libasan.so") + ":libstdc++.so.6"
         # Those programs do not free everything, and the leak check cannot tell whose leak it is.
-        os.environ["ASAN_OPTIONS"] = "detect_leaks=0:abort_on_error=1"
+        # A thread's signal stack gets replaced in HIP programs, and the runtime fails to unmap it.
+        os.environ["ASAN_OPTIONS"] = "detect_leaks=0:abort_on_error=1:use_sigaltstack=0"
         os.environ["UBSAN_OPTIONS"] = "print_stacktrace=1:abort_on_error=1"
 
 
