@@ -115,8 +115,9 @@ def test_hip_is_kept_from_the_doorbell_behind_an_intercept_queue(tmp_path, env, 
 # ---- Packets ----
 
 
-def test_an_extended_dispatch(tmp_path):
-    recording, true = record(tmp_path, "extended_dispatch")
+@pytest.mark.parametrize("scenario", ["extended_dispatch", "hinted_signal"])
+def test_an_extended_dispatch(tmp_path, scenario):
+    recording, true = record(tmp_path, scenario)
     assert len(true.log.lines["extended"]) == 1
     compare(recording, true, "hsa")
 

@@ -63,7 +63,9 @@ hsa_status_t hsa_queue_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32
                               hsa_queue_t **queue)
 {
     (void)group_segment_size;
+    const char *in_device_memory = getenv("DEBUG_CLR_AQL_DEV_QUEUE");
     struct queue_descriptor wanted = {.version = 1,
+                                      .flags = !in_device_memory || *in_device_memory != '0',
                                       .bytes = size * 64,
                                       .priority = HSA_AMD_QUEUE_PRIORITY_NORMAL,
                                       .on_error = callback,

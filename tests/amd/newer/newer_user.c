@@ -135,6 +135,12 @@ static void extended_dispatch(void)
     run_in_own_queue(FORMAT_EXTENDED_DISPATCH, 0);
 }
 
+/* The low bits of the handle ask for no timestamps and no interrupt. */
+static void hinted_signal(void)
+{
+    run_in_own_queue(FORMAT_EXTENDED_DISPATCH, 2 << 4 | 1 << 1);
+}
+
 static void later_packet(void)
 {
     run_in_own_queue(FORMAT_EXTENDED_DISPATCH + 1, 0);
@@ -305,25 +311,17 @@ static void later_operation(void)
 int __wrap_main(int argc, char **argv) /* NOLINT(bugprone-reserved-identifier) */
 {
     (void)argc;
-    static const struct scenario scenarios[] = {SCENARIO(no_signal),
-                                                SCENARIO(described_queues),
-                                                SCENARIO(plain_queue),
-                                                SCENARIO(device_queue),
-                                                SCENARIO(sdma_queue),
-                                                SCENARIO(later_descriptor),
-                                                SCENARIO(later_setting),
-                                                SCENARIO(counted_queue),
-                                                SCENARIO(ask_for_doorbell),
-                                                SCENARIO(later_packet),
-                                                SCENARIO(extended_dispatch),
-                                                SCENARIO(most_registers),
-                                                SCENARIO(unaligned_fills),
-                                                SCENARIO(simple_batches),
-                                                SCENARIO(listed_batches),
-                                                SCENARIO(refused_batches),
-                                                SCENARIO(later_batch),
-                                                SCENARIO(later_operation),
-                                                {0}};
+    static const struct scenario scenarios[] = {
+        SCENARIO(no_signal),         SCENARIO(described_queues),
+        SCENARIO(plain_queue),       SCENARIO(device_queue),
+        SCENARIO(sdma_queue),        SCENARIO(later_descriptor),
+        SCENARIO(later_setting),     SCENARIO(counted_queue),
+        SCENARIO(ask_for_doorbell),  SCENARIO(later_packet),
+        SCENARIO(extended_dispatch), SCENARIO(most_registers),
+        SCENARIO(unaligned_fills),   SCENARIO(simple_batches),
+        SCENARIO(listed_batches),    SCENARIO(refused_batches),
+        SCENARIO(later_batch),       SCENARIO(later_operation),
+        SCENARIO(hinted_signal),     {0}};
     start();
     return run_scenarios(scenarios, argv);
 }
