@@ -1,5 +1,6 @@
 """Runs programs on AMD's runtimes over the simulated driver, and reads the simulator's log."""
 
+import functools
 import os
 import tempfile
 from collections import defaultdict
@@ -49,9 +50,14 @@ def parse(text):
     lines = defaultdict(list)
     for line in filter(None, text.splitlines()):
         kind, *fields = line.split()
-        pairs = (field.partition("=") for field in fields)
-        lines[kind].append({key: _value(value) for key, _, value in pairs})
+        lines[kind].append(dict(map(_field, fields)))
     return lines
+
+
+@functools.lru_cache(1024)  # most fields of a long log repeat
+def _field(text):
+    key, _, value = text.partition("=")
+    return key, _value(value)
 
 
 def _value(text):

@@ -6,7 +6,7 @@ import rig
 import truth
 from truth import TOLERANCE_NS, Comparison, compare, error_ns
 
-EVERYTHING = "kernels", "copies", "graphs", "threads"
+EVERYTHING = "kernels", "copies", "graphs", "dependencies", "threads"
 
 
 def record(folder, rocm, *scenarios, **options):
@@ -42,6 +42,11 @@ def test_other_settings_and_reordered_devices(tmp_path, rocm, env):
     recording, true = record(tmp_path, rocm, "kernels", "copies", "graphs", env=env)
     assert true.gpus == {0: 1, 1: 0}
     compare(recording, true, "hip")
+
+
+@rig.every_runtime
+def test_cooperative_launches_and_a_reset(tmp_path, rocm):
+    compare(*record(tmp_path, rocm, "cooperative", "reset", "kernels"), "hip")
 
 
 @rig.oldest_and_newest

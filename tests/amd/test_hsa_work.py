@@ -44,6 +44,18 @@ def test_a_queue_that_fills_up(tmp_path, rocm):
 
 
 @rig.every_runtime
+def test_threads_that_share_a_queue(tmp_path, rocm):
+    """Any thread's doorbell may be the one that submits a packet, so only the work is compared."""
+    recording, true = record(tmp_path, rocm, "shared_queue", timeout=30)
+    comparison = truth.Comparison(recording, true, "hsa")
+    for work, row in comparison.pair_kernels():
+        comparison.kernel(work, row)
+        comparison.columns(work, row, device=work.ask["device"], stream=work.ask["stream"])
+    comparison.whole()
+    comparison.assert_none()
+
+
+@rig.every_runtime
 def test_the_programs_own_times_stay_right(tmp_path, rocm):
     recording, true = record(tmp_path, rocm, "own_times")
     assert len(true.said["times"]) == 12

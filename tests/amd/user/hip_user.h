@@ -51,6 +51,8 @@ char *pinned_memory(size_t bytes);
 void kernels();
 void copies();
 void graphs();
+void dependencies();
+void cooperative();
 void threads();
 void events();
 

@@ -221,6 +221,46 @@ void graphs()
     launch(new_stream()); // the streams that HIP made for the branches are not the program's
 }
 
+// Work that is held back, by another stream or by a function on the host.
+void dependencies()
+{
+    Stream first = new_stream(), second = new_stream(hipStreamNonBlocking);
+    const size_t bytes = 70000;
+    char *host = pinned_memory(bytes);
+    hipEvent_t event;
+    HIP(hipEventCreateWithFlags(&event, hipEventDisableTiming));
+    for (int round = 0; round < 3; round++) {
+        char *up = device_memory(bytes), *set = device_memory(bytes);
+        launch(first, 1000);
+        HIP(hipEventRecord(event, first.handle));
+        HIP(hipStreamWaitEvent(second.handle, event, 0));
+        ASK(second, transfer("host_to_device", bytes, up, nullptr), hipMemcpyAsync, up, host, bytes,
+            hipMemcpyHostToDevice, second.handle);
+        launch(second);
+        auto dawdle = [](hipStream_t, hipError_t, void *) { usleep(3000); };
+        HIP(hipStreamAddCallback(second.handle, dawdle, nullptr, 0));
+        launch(second);
+        ASK(second, transfer("fill", bytes, set, nullptr), hipMemsetAsync, set, 0, bytes,
+            second.handle);
+        launch(null_stream());
+    }
+}
+
+// HIP sends it to a queue that all streams of the device share.
+void cooperative()
+{
+    Stream stream = new_stream();
+    float *data = nullptr;
+    void *arguments[] = {&data};
+    for (int round = 0; round < 2; round++) {
+        unsigned own = own_blocks();
+        dim3 threads(own % 32 + 1, own / 32 + 1, 2);
+        ASK(stream, kernel(2, threads), hipLaunchCooperativeKernel, (void *)plain, 2, threads,
+            arguments, 0, stream.handle);
+        launch(stream);
+    }
+}
+
 // HIP has four hardware queues for each device, so these streams share them.
 void threads()
 {

@@ -105,9 +105,10 @@ void wait_for(hsa_signal_t signal)
 
 unsigned begin_ask(void)
 {
-    static unsigned count;
-    push_range(++count);
-    return count;
+    static _Atomic unsigned count;
+    unsigned number = ++count;
+    push_range(number);
+    return number;
 }
 
 /* The header comes last, since it hands the packet over. */
@@ -126,20 +127,21 @@ static uint64_t write_packet(hsa_queue_t *queue, const void *packet, hsa_packet_
 
 void dispatch(const struct queue *queue, unsigned count, hsa_signal_t signal)
 {
-    static uint32_t launches;
+    static _Atomic uint32_t launches;
     unsigned number = begin_ask();
     uint64_t index = 0;
     for (unsigned i = 0; i < count; i++) {
+        uint32_t own = ++launches;
         hsa_kernel_dispatch_packet_t packet = {
             .setup = 3,
             .workgroup_size_x = 16,
             .workgroup_size_y = 2,
             .workgroup_size_z = 1,
-            .grid_size_x = 1000 + ++launches, /* HSA allows a partial last workgroup */
+            .grid_size_x = 1000 + own, /* HSA allows a partial last workgroup */
             .grid_size_y = 4,
             .grid_size_z = 3,
             .private_segment_size = queue->code.scratch,
-            .group_segment_size = queue->code.lds + 128 * (launches % 3),
+            .group_segment_size = queue->code.lds + 128 * (own % 3),
             .kernel_object = queue->code.kernel,
             .completion_signal = signal,
         };
@@ -178,6 +180,7 @@ int main(int argc, char **argv)
         {"batches", batches},
         {"destroyed_signal", destroyed_signal},
         {"full_queue", full_queue},
+        {"shared_queue", shared_queue},
         {"chained_copies", chained_copies},
         {"reused_copy_signal", reused_copy_signal},
         {"shared_copy_signal", shared_copy_signal},

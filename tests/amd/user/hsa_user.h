@@ -54,6 +54,7 @@ void shared_signal(void);
 void batches(void);
 void destroyed_signal(void);
 void full_queue(void);
+void shared_queue(void);
 void chained_copies(void);
 void reused_copy_signal(void);
 void shared_copy_signal(void);

@@ -1,4 +1,6 @@
 /* The ways in which a program may use queues, signals and executables. */
+#include <pthread.h>
+
 #include "hsa_user.h"
 
 enum {
@@ -92,6 +94,24 @@ ON_EACH_DEVICE(full_queue)
 {
     for (int i = 0; i < 10 * SMALL_QUEUE; i++)
         dispatch(queue, 1, none);
+    dispatch(queue, 1, signal);
+    wait_for(signal);
+}
+
+static void *produce(void *queue)
+{
+    for (int i = 0; i < 200; i++)
+        dispatch(queue, 1, none);
+    return NULL;
+}
+
+ON_EACH_DEVICE(shared_queue)
+{
+    pthread_t threads[4];
+    for (size_t i = 0; i < sizeof threads / sizeof *threads; i++)
+        REQUIRE(!pthread_create(&threads[i], NULL, produce, (void *)queue));
+    for (size_t i = 0; i < sizeof threads / sizeof *threads; i++)
+        pthread_join(threads[i], NULL);
     dispatch(queue, 1, signal);
     wait_for(signal);
 }
