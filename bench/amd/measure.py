@@ -12,8 +12,11 @@ from method import Samples, Setup, ratios, run, show, spread, take_turns
 
 RUNTIMES = ("6.3", "5.2")
 CALLS = 1_000_000
+TIMED_LAUNCHES = 100_000
 LAUNCHES = 250_000
 SLOW_KERNEL_NS = 20_000
+# With a tracer, HIP 5.2 takes a signal for each launch, and waits for the device when it has none.
+SIGNALS_FOR_A_BURST = "ROC_SIGNAL_POOL_SIZE=1024"
 ALL_CALLS = ("--api", "all")
 
 TARGET_CALL_NS = 40
@@ -158,7 +161,7 @@ def measure_amd(setup: Setup) -> None:
         flood = Workload(setup, rocm, "flood", LAUNCHES)
         slow_flood = replace(flood, settings=[f"KFDSIM_KERNEL_NS={SLOW_KERNEL_NS}"])
         measure_call(calls)
-        measure_launch(replace(flood, mode="launch"))
+        measure_launch(Workload(setup, rocm, "launch", TIMED_LAUNCHES, [SIGNALS_FOR_A_BURST]))
         measure_memory("calls, with --api all", calls, *ALL_CALLS)
         measure_memory("launches with no wait", flood)
         measure_memory(f"launches of {SLOW_KERNEL_NS // 1000} us with no wait", slow_flood)
