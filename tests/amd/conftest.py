@@ -23,6 +23,6 @@ def drift_runs(request, tmp_path_factory, _address_sanitizer):
     env = {"KFDSIM_POLL_NS": 10_000_000}
     with ThreadPoolExecutor(len(rig.RUNTIMES)) as pool:
         yield {
-            rocm: pool.submit(truth.record, folder, "hip-user", rocm, "drift", env=env, timeout=300)
+            rocm: pool.submit(truth.record, folder, "hip-user", rocm, "drift", env=env)
             for rocm in runtimes
         }

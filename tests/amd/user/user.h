@@ -64,6 +64,7 @@ static inline uint64_t dispatches_done(void)
 /* Runs the scenarios that the arguments name. The table ends with an empty row. */
 static inline int run_scenarios(const struct scenario *table, char **argv)
 {
+    alarm(115); /* the harness's timeout ends only gpuprof, not a program that hangs */
     setvbuf(stdout, NULL, _IOLBF, 0);
     while (*++argv) {
         const struct scenario *one = table;
