@@ -344,7 +344,9 @@ def test_openmp_offload(tmp_path, rocm):
     program = harness.program("openmp-offload")
     if not program.exists():
         pytest.skip("OpenMP's runtime for clang 15 is missing: see scripts/install-openmp")
-    env = {"OMP_TARGET_OFFLOAD": "mandatory", "LD_LIBRARY_PATH": rig.library_folder(rocm)}
+    # The runtime's run path does not reach its plugin when a sanitizer wraps dlopen.
+    folders = f"{rig.library_folder(rocm)}:{harness.ROOT / '.deps' / 'openmp' / 'lib'}"
+    env = {"OMP_TARGET_OFFLOAD": "mandatory", "LD_LIBRARY_PATH": folders}
     recording, log = record(tmp_path, program, env={**env, **TWO_GPUS})
     assert_kernels_match(recording, log, per_gpu=3)
     (array,) = printed(recording)["array"]

@@ -10,8 +10,10 @@ GP_EXPORT int rocprofiler_set_api_table(const char *name, uint64_t version, uint
                                         void **tables, uint64_t count);
 
 /* Makes any loaded library a tool, whatever became of HSA_TOOLS_LIB. Ahead of AMD's own (25 and
- * 50), so that we see the signals that really reach the device. */
-GP_EXPORT const uint32_t HSA_AMD_TOOL_PRIORITY = 10;
+ * 50), so that we see the signals that really reach the device. The section keeps
+ * AddressSanitizer from adding a symbol that ends in this name: the linker would store the two
+ * names as one, and ROCr, which walks the strings, would miss it. */
+GP_EXPORT const uint32_t HSA_AMD_TOOL_PRIORITY __attribute__((section(".rodata.priority"))) = 10;
 
 static bool take_hsa_tables(struct gp_hsa_tables *tables)
 {
