@@ -33,6 +33,8 @@ def _address_sanitizer():
         # Those programs do not free everything, and the leak check cannot tell whose leak it is.
         # A thread's signal stack gets replaced in HIP programs, and the runtime fails to unmap it.
         os.environ["ASAN_OPTIONS"] = "detect_leaks=0:abort_on_error=1:use_sigaltstack=0"
+        # HIP 6.0 deletes an object as its base class. gpuprof itself has no C++.
+        os.environ["ASAN_OPTIONS"] += ":new_delete_type_mismatch=0"
         os.environ["UBSAN_OPTIONS"] = "print_stacktrace=1:abort_on_error=1"
 
 
