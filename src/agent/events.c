@@ -172,8 +172,20 @@ void gp_call_return_void(void)
 
 void gp_work_launched(const struct gp_work *work, uint64_t launch)
 {
-    record_instant((struct event){{GP_RECORD_WORK, GP_FLAG_UNTIMED, sizeof *work, 0}, launch, work},
-                   0);
+    struct gp_writer *writer = gp_enter_writer(0);
+    if (GP_UNLIKELY(!writer))
+        return;
+    size_t size = gp_record_size(GP_RECORD_WORK, sizeof *work);
+    struct gp_record *record = gp_reserve(writer, &writer->host, size, 0);
+    if (GP_LIKELY(record)) {
+        fill(record,
+             (struct event){{GP_RECORD_WORK, GP_FLAG_UNTIMED, sizeof *work, 0}, launch, work});
+        /* No row shows this time, so the call's saves a reading of the clock. */
+        const struct gp_record *call = writer->top->record;
+        record->time = call && call->head.kind == GP_RECORD_CALL ? call->time : gp_now();
+        gp_publish(&writer->host, size);
+    }
+    gp_leave_writer(writer);
 }
 
 void gp_work_cancelled(uint64_t launch)

@@ -146,6 +146,21 @@ static void drop_missing_parameters(struct gp_hip_callback *callback, struct gp_
     callback->recorded.parameter_count = (uint16_t)count;
 }
 
+/* So that a launch need not have its arguments packed, only to find its stream. */
+static void point_plan_at_hips_layout(struct gp_hip_callback *callback, struct gp_parameter *layout)
+{
+    struct gp_hip_plan *plan = &callback->plan;
+    const struct gp_function *function = callback->function;
+    for (size_t i = 0; i < function->parameter_count; i++) {
+        layout[i] = function->parameters[i];
+        layout[i].layout.offset = (uint16_t)(offset_of(callback, i) & ~GP_HIP_STRING);
+    }
+    if (plan->stream)
+        plan->stream = &layout[plan->stream - function->parameters];
+    if (plan->layout)
+        plan->layout = layout;
+}
+
 static bool plan_reads_arguments(const struct gp_hip_plan *plan)
 {
     return plan->rule && (plan->rule->flags & GP_FUNCTION_LAUNCHES || plan->rule->role);
@@ -156,7 +171,7 @@ static struct gp_hip_callback *new_callback(const char *name, bool has_devices)
     static const struct gp_wrapped unknown = {.definition.api = GP_API_HIP};
     const struct gp_wrapped *function = find_function(name) ?: &unknown;
     size_t parameters_size = function->definition.parameter_count * sizeof(struct gp_parameter);
-    struct gp_hip_callback *callback = calloc(1, sizeof *callback + parameters_size);
+    struct gp_hip_callback *callback = calloc(1, sizeof *callback + 2 * parameters_size);
     if (!callback) {
         gp_notice(GP_MISSING, GP_HIP_SOURCE, "there was no memory to follow %s", name);
         return NULL;
@@ -169,7 +184,9 @@ static struct gp_hip_callback *new_callback(const char *name, bool has_devices)
         free(callback);
         return NULL;
     }
-    drop_missing_parameters(callback, (struct gp_parameter *)(callback + 1));
+    struct gp_parameter *parameters = (struct gp_parameter *)(callback + 1);
+    drop_missing_parameters(callback, parameters);
+    point_plan_at_hips_layout(callback, parameters + function->definition.parameter_count);
     callback->needs_arguments = gp_hip.options.arguments || plan_reads_arguments(&callback->plan);
     callback->is_only_timed =
         !callback->plan.rule && !callback->needs_arguments && !callback->has_strings;
@@ -262,9 +279,9 @@ struct gp_hip_frame gp_hip_enter_callback(const struct gp_hip_callback *callback
         frame.earlier_error = gp_hip_last_error();
 
     _Alignas(uint64_t) char packed[GP_HIP_ARGUMENTS_LIMIT];
-    if (args)
+    if (args && (gp_hip.options.arguments || callback->has_strings))
         take_arguments(callback, args, packed);
-    frame.state = (uint16_t)gp_hip_begin_call(&callback->plan, args ? packed : NULL);
+    frame.state = (uint16_t)gp_hip_begin_call(&callback->plan, args, packed);
     return frame;
 }
 

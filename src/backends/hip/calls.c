@@ -72,7 +72,8 @@ static bool creates(enum gp_hip_role role)
     return role == GP_HIP_CREATES_STREAM || role == GP_HIP_CREATES_GRAPH;
 }
 
-static unsigned begin_outermost(const struct gp_hip_plan *plan, const void *arguments)
+static unsigned begin_outermost(const struct gp_hip_plan *plan, const void *arguments,
+                                const void *packed)
 {
     enum gp_hip_role role = plan->rule->role;
     struct gp_request request = {0};
@@ -87,14 +88,15 @@ static unsigned begin_outermost(const struct gp_hip_plan *plan, const void *argu
     gp_hip_thread.is_inside = true;
     gp_hip_thread.created = creates(role) && plan->layout ? gp_hip_pointer_at(arguments, 0) : NULL;
     gp_hsa_begin_request(&request);
-    return record(plan, request.launch, arguments) | GP_HIP_OUTERMOST;
+    return record(plan, request.launch, packed) | GP_HIP_OUTERMOST;
 }
 
-unsigned gp_hip_begin_call(const struct gp_hip_plan *plan, const void *arguments)
+unsigned gp_hip_begin_call(const struct gp_hip_plan *plan, const void *arguments,
+                           const void *packed)
 {
     if (plan->rule && !gp_hip_thread.is_inside)
-        return begin_outermost(plan, arguments);
-    return gp_hip.options.all_calls ? record(plan, 0, arguments) : 0;
+        return begin_outermost(plan, arguments, packed);
+    return gp_hip.options.all_calls ? record(plan, 0, packed) : 0;
 }
 
 static void after_success(enum gp_hip_role role)

@@ -112,7 +112,9 @@ enum gp_hip_state {
     GP_HIP_OUTERMOST = 2
 };
 
-unsigned gp_hip_begin_call(const struct gp_hip_plan *plan, const void *arguments);
+/* `arguments` are as the plan lays them out; `packed` as they are recorded, if they are. */
+unsigned gp_hip_begin_call(const struct gp_hip_plan *plan, const void *arguments,
+                           const void *packed);
 /* `result` is NULL if it is unknown. */
 void gp_hip_end_call(const struct gp_hip_plan *plan, unsigned state, const int64_t *result);
 

@@ -24,7 +24,7 @@ unsigned gp_hip_enter(struct gp_wrapped *function, const void *arguments, const 
     (void)caller;
     if (gp_hip_thread.is_hidden)
         return 0;
-    return gp_hip_begin_call(&plans[function - gp_hip_functions], arguments);
+    return gp_hip_begin_call(&plans[function - gp_hip_functions], arguments, arguments);
 }
 
 void gp_hip_leave(struct gp_wrapped *function, const void *arguments, unsigned state,

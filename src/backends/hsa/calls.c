@@ -5,6 +5,7 @@
 
 enum role {
     PLAIN,
+    READS_SIGNAL,
     TOUCHES_SIGNAL,
     STORES_SIGNAL, /* which may be a doorbell */
     RESERVES_PACKETS,
@@ -44,6 +45,7 @@ static const struct rule {
     {"hsa_signal_create", 0, PLAIN},
     {"hsa_signal_destroy", 0, PLAIN},
     {"hsa_signal_group_", 0, PLAIN},
+    {"hsa_signal_load_", 0, READS_SIGNAL},
     {"hsa_signal_", 0, TOUCHES_SIGNAL},
 
     {"hsa_memory_allocate", GP_FUNCTION_ALLOCATES, IS_RECORDED},
@@ -61,7 +63,7 @@ static const struct rule {
     {"", 0, PLAIN},
 };
 
-_Thread_local struct gp_hsa_thread gp_hsa_thread;
+_Thread_local struct gp_hsa_thread gp_hsa_thread __attribute__((tls_model("initial-exec")));
 
 static const struct gp_options *options; /* NULL if only work is recorded */
 
@@ -85,28 +87,14 @@ bool gp_hsa_is_wanted(const struct gp_wrapped *function)
     return function->role != PLAIN;
 }
 
-/* Does what the role asks for before the call. Returns its launch id, or 0. */
-static uint64_t prepare(enum role role, const void *arguments, const void *caller)
+/* The arguments of a function on a signal begin with it. */
+static void prepare(enum role role, const void *arguments, const void *caller)
 {
-    const struct gp_hsa_hsa_signal_store_relaxed *store = arguments; /* all begin with the signal */
-    uint64_t launch = 0;
-    switch (role) {
-    case STORES_SIGNAL:
-        launch = gp_hsa_note_doorbell((hsa_signal_t){store->signal}, (uint64_t)store->value);
-        if (!launch)
-            gp_hsa_settle_signal((hsa_signal_t){store->signal});
-        return launch;
-    case TOUCHES_SIGNAL:
+    if (role == STORES_SIGNAL || role == TOUCHES_SIGNAL ||
+        (role == READS_SIGNAL && gp_hsa_own->relay_count))
         gp_hsa_settle_signal(*(const hsa_signal_t *)arguments);
-        return 0;
-    case CREATES_QUEUE:
+    else if (role == CREATES_QUEUE)
         gp_hsa_thread.called_by_hip = gp_hsa_is_hip_code(caller);
-        return 0;
-    case COPIES:
-        return gp_hsa_thread.request_depth ? 0 : gp_new_id();
-    default:
-        return 0;
-    }
 }
 
 static bool is_recorded(const struct gp_wrapped *function, uint64_t launch, const void *caller)
@@ -119,17 +107,25 @@ static bool is_recorded(const struct gp_wrapped *function, uint64_t launch, cons
 
 unsigned gp_hsa_enter(struct gp_wrapped *function, const void *arguments, const void *caller)
 {
-    uint64_t launch =
-        gp_hsa_is_attached() ? prepare(function->role & ~IS_RECORDED, arguments, caller) : 0;
+    enum role role = gp_hsa_is_attached() ? function->role & ~IS_RECORDED : PLAIN;
+    const struct gp_hsa_hsa_signal_store_relaxed *store = arguments;
+    struct gp_hsa_queue *queue =
+        role == STORES_SIGNAL ? gp_hsa_launching_queue((hsa_signal_t){store->signal}) : NULL;
+    uint64_t launch = 0;
     unsigned state = 0;
-    if (launch) {
-        gp_hsa_thread.launch = launch;
+    if (queue || (role == COPIES && !gp_hsa_thread.request_depth)) {
+        launch = gp_hsa_thread.launch = gp_new_id();
         state = HAS_LAUNCH;
+    } else {
+        prepare(role, arguments, caller);
     }
-    if (!is_recorded(function, launch, caller))
-        return state;
-    gp_call_enter(&function->definition, launch, options->arguments ? arguments : NULL);
-    return state | WAS_RECORDED;
+    if (is_recorded(function, launch, caller)) {
+        gp_call_enter(&function->definition, launch, options->arguments ? arguments : NULL);
+        state |= WAS_RECORDED;
+    }
+    if (queue) /* only now, or another thread could submit the work before its call begins */
+        gp_hsa_note_doorbell(queue, (uint64_t)store->value, launch);
+    return state;
 }
 
 void gp_hsa_leave(struct gp_wrapped *function, const void *arguments, unsigned state,

@@ -18,8 +18,7 @@
 
 void gp_hsa_begin_pacing(struct gp_hsa_pace *pace, uint32_t queue_size)
 {
-    bool is_rocm_6 = gp_hsa_originals[GP_HSA_hsa_amd_vmem_map];
-    if (is_rocm_6 ||
+    if (gp_hsa_is_rocm_6() ||
         GP_HSA(hsa_amd_signal_create)(0, 0, NULL, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &pace->countdown))
         return;
     pace->stride = queue_size / MILESTONES_PER_QUEUE;

@@ -41,14 +41,17 @@ static bool is_served(const struct gp_hsa_queue *queue)
     return queue->is_hip && gp_hip_version;
 }
 
-uint64_t gp_hsa_note_doorbell(hsa_signal_t signal, uint64_t index)
+struct gp_hsa_queue *gp_hsa_launching_queue(hsa_signal_t signal)
 {
     if (gp_hsa_thread.request_depth || !signal.handle)
-        return 0;
+        return NULL;
     struct gp_hsa_queue *queue = (void *)gp_map_get(&gp_hsa_queues_by_doorbell, signal.handle);
-    if (!queue || is_served(queue))
-        return 0;
-    struct gp_hsa_origin origin = {.launch = gp_new_id()};
+    return queue && !is_served(queue) ? queue : NULL;
+}
+
+void gp_hsa_note_doorbell(struct gp_hsa_queue *queue, uint64_t index, uint64_t launch)
+{
+    struct gp_hsa_origin origin = {.launch = launch};
     uint64_t first = queue->rung;
     while (first <= index && !atomic_compare_exchange_weak(&queue->rung, &first, index + 1))
         continue;
@@ -56,7 +59,6 @@ uint64_t gp_hsa_note_doorbell(hsa_signal_t signal, uint64_t index)
         if (!is_noted(queue, i))
             put_note(queue, i, origin);
     put_note(queue, index, origin);
-    return origin.launch;
 }
 
 static void report_unseen_call(void)

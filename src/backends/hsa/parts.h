@@ -38,6 +38,7 @@ extern struct gp_hsa_own {
     struct gp_hsa_queue *queues;
     pthread_mutex_t signals_lock;
     struct gp_hsa_watch *busy_signals;
+    _Atomic unsigned relay_count; /* signals that the device has not been given */
 } * gp_hsa_own;
 
 bool gp_hsa_attach(struct gp_hsa_tables *tables);
@@ -122,7 +123,8 @@ extern _Thread_local struct gp_hsa_thread {
     uint64_t launch;    /* of the doorbell store or the copy call that it is in */
     bool called_by_hip; /* of its latest hsa_queue_create */
     bool is_hidden;
-} gp_hsa_thread;
+} gp_hsa_thread __attribute__((tls_model("initial-exec"),
+                               visibility("hidden"))); /* it is loaded at the start */
 
 struct gp_hsa_job {
     struct gp_work work;
@@ -174,14 +176,25 @@ void gp_hsa_forget_signals(void);
 
 void gp_hsa_hook_queues(void);
 void gp_hsa_note_reservation(const hsa_queue_t *queue, uint64_t index, uint64_t count);
-/* A launch id if this store to `signal` is what launches work, else 0. */
-uint64_t gp_hsa_note_doorbell(hsa_signal_t signal, uint64_t index);
+/* The queue whose doorbell it is, if this store to `signal` is the call that launches work. */
+struct gp_hsa_queue *gp_hsa_launching_queue(hsa_signal_t signal);
+void gp_hsa_note_doorbell(struct gp_hsa_queue *queue, uint64_t index, uint64_t launch);
 void gp_hsa_collect_queues(bool is_last_time);
 void gp_hsa_forget_queues(void);
 
 /* ---- copies.c: asynchronous copies ---- */
 
 void gp_hsa_hook_copies(void);
+
+/* ---- old_hip.c ---- */
+
+void gp_hsa_hook_old_hip(void);
+
+/* Or later. */
+static inline bool gp_hsa_is_rocm_6(void)
+{
+    return gp_hsa_originals[GP_HSA_hsa_amd_vmem_map];
+}
 
 static inline bool gp_hsa_is_attached(void)
 {

@@ -21,7 +21,7 @@ struct gp_hsa_watch {
     bool is_listed;
     struct gp_hsa_watch *next;
     struct gp_hsa_job job;
-    uint64_t since_ns;
+    uint64_t since_ns; /* of a copy, whose raw times we cannot see */
     struct gp_hsa_relay *_Atomic relays;
     hsa_amd_profiling_async_copy_time_t relayed_copy; /* ROCr keeps these out of our reach */
 };
@@ -60,18 +60,23 @@ static amd_signal_t *memory_of(hsa_signal_t signal)
     return (amd_signal_t *)signal.handle;
 }
 
+static bool has_times(hsa_signal_t signal)
+{
+    const volatile amd_signal_t *memory = memory_of(signal);
+    return memory->start_ts && memory->end_ts;
+}
+
 /* A dispatch shows its end by its times too, whatever the program has done to the value. */
 static bool has_ended(const struct gp_hsa_watch *watch)
 {
-    const volatile amd_signal_t *memory = memory_of(watch->signal);
-    return value_of(watch->signal) <= 0 ||
-           (watch->job.agent.handle && memory->start_ts && memory->end_ts);
+    return value_of(watch->signal) <= 0 || (watch->job.agent.handle && has_times(watch->signal));
 }
 
 static bool read_borrowed_times(const struct gp_hsa_watch *watch,
                                 hsa_amd_profiling_dispatch_time_t *times)
 {
-    return gp_hsa_read_times(&watch->job, watch->signal, times) && times->start <= times->end &&
+    return (!watch->job.agent.handle || has_times(watch->signal)) &&
+           gp_hsa_read_times(&watch->job, watch->signal, times) && times->start <= times->end &&
            times->start + STALE_NS >= watch->since_ns;
 }
 
@@ -103,6 +108,7 @@ static void unlink_relay(struct gp_hsa_relay *relay)
         link = &(*link)->next;
     *link = relay->next;
     relay->watch = NULL;
+    gp_hsa_own->relay_count--;
 }
 
 static void deliver(struct gp_hsa_relay *relay)
@@ -191,7 +197,7 @@ static struct gp_hsa_watch *add_watch(hsa_signal_t signal)
 static void borrow(struct gp_hsa_watch *watch, const struct gp_hsa_job *job)
 {
     watch->job = *job;
-    watch->since_ns = gp_boot_ns();
+    watch->since_ns = job->agent.handle ? 0 : gp_boot_ns();
     watch->relayed_copy.end = 0;
     memory_of(watch->signal)->start_ts = memory_of(watch->signal)->end_ts = 0;
     watch->is_borrowed = true;
@@ -207,6 +213,7 @@ static struct gp_hsa_relay *add_relay(struct gp_hsa_watch *watch, const struct g
     }
     *relay = (struct gp_hsa_relay){watch->relays, watch, relay->signal, *job};
     watch->relays = relay;
+    gp_hsa_own->relay_count++;
     make_busy(watch);
     return relay;
 }

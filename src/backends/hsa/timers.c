@@ -5,6 +5,7 @@
 
 /* Kernels of one queue may end out of order, but no device runs this many of them at once. */
 #define MOST_RUNNING 64
+#define CACHE_LINE 64
 
 static void push_timer(struct gp_hsa_timer *_Atomic *stack, struct gp_hsa_timer *timer)
 {
@@ -20,7 +21,9 @@ struct gp_hsa_timer *gp_hsa_take_timer(struct gp_hsa_timers *timers)
         timer = atomic_exchange(&timers->returned, NULL);
     if (timer) {
         timers->spare = timer->next;
-        __builtin_prefetch(timer->next, 1);
+        /* The collecting thread had it last. */
+        for (size_t line = 0; line <= sizeof *timer; line += CACHE_LINE)
+            __builtin_prefetch((const void *)((uintptr_t)timer->next + line), 1);
         return timer;
     }
     timer = malloc(sizeof *timer);
