@@ -94,7 +94,9 @@ static bool intercept(struct gp_hsa_gpu *gpu, struct descriptor *descriptor)
         descriptor->queue = queue;
         return true;
     }
-    if (descriptor->type != HSA_QUEUE_TYPE_COOPERATIVE) /* which others share */
+    if (descriptor->type == HSA_QUEUE_TYPE_COOPERATIVE)
+        gp_hsa_release_cooperative_queue(queue, gpu);
+    else
         GP_HSA(hsa_queue_destroy)(queue);
     return false;
 }

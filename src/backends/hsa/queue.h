@@ -62,6 +62,8 @@ extern struct gp_map gp_hsa_queues_by_handle, gp_hsa_queues_by_doorbell;
 /* False if it is no intercept queue, or there is no memory. */
 bool gp_hsa_follow_queue(hsa_queue_t *handle, struct gp_hsa_gpu *gpu, hsa_queue_type32_t type);
 void gp_hsa_report_missed_queue(void);
+hsa_status_t gp_hsa_release_cooperative_queue(const hsa_queue_t *handle,
+                                              const struct gp_hsa_gpu *gpu);
 void gp_hsa_hook_newer_queues(void);
 
 gp_hsa_packet_handler gp_hsa_handle_packets;

@@ -120,6 +120,22 @@ void gp_hsa_forget_queues(void)
     }
 }
 
+/* The GPU has one such queue, with a count of users. Destroying an intercept queue would delete it
+ * under the others, and ROCr 7 crashes as it shuts down if one is still counted. So the intercept
+ * queue is left, and its count is given back through a plain handle. */
+hsa_status_t gp_hsa_release_cooperative_queue(const hsa_queue_t *handle,
+                                              const struct gp_hsa_gpu *gpu)
+{
+    __auto_type create = GP_HSA(hsa_queue_create);
+    hsa_queue_t *plain;
+    if (!gp_hsa_is_runtime_code((const void *)create) ||
+        create(gpu->agent, handle->size, HSA_QUEUE_TYPE_COOPERATIVE, NULL, NULL, UINT32_MAX,
+               UINT32_MAX, &plain))
+        return HSA_STATUS_SUCCESS;
+    GP_HSA(hsa_queue_destroy)(plain);
+    return GP_HSA(hsa_queue_destroy)(plain);
+}
+
 static hsa_status_t destroy_queue(hsa_queue_t *handle)
 {
     struct gp_hsa_queue *queue =
@@ -128,9 +144,8 @@ static hsa_status_t destroy_queue(hsa_queue_t *handle)
             : NULL;
     if (!queue)
         return GP_HSA(hsa_queue_destroy)(handle);
-    /* The GPU has one such queue, and an intercept queue would delete it under its other users. */
     if (queue->is_cooperative)
-        return HSA_STATUS_SUCCESS;
+        return gp_hsa_release_cooperative_queue(handle, queue->gpu);
     unmap(queue); /* first, since another thread may get the same addresses at once */
     hsa_status_t status = GP_HSA(hsa_queue_destroy)(handle);
     pthread_mutex_lock(&gp_hsa_own->lock);
