@@ -44,6 +44,8 @@ def environment(log=None, env=None):
         "CODE_OBJECTS": str(LIBRARIES),
         # ROCr 6.1 locks a mutex that it has freed. While malloc's cache holds it, that only fails.
         "GLIBC_TUNABLES": "glibc.malloc.tcache_count=65535",
+        # It also frees a new thread's arguments twice if that ends before its affinity is set.
+        "HSA_OVERRIDE_CPU_AFFINITY_DEBUG": "0",
         **env,
         "LD_PRELOAD": ":".join(filter(None, preloads)),
     }
