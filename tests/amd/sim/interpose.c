@@ -127,6 +127,13 @@ EXPORT int stat64(const char *file, struct stat64 *buf)
     return stat(file, (struct stat *)buf);
 }
 
+/* What stat is in code that was built for a C library before 2.33, as the back ends may be. */
+EXPORT int __xstat(int version, const char *file, struct stat *buf)
+{
+    (void)version;
+    return stat(file, buf);
+}
+
 /* A simulated directory holds subdirectories named 0 to count - 1. */
 static struct listing {
     bool used;
