@@ -45,6 +45,11 @@ def test_other_settings_and_reordered_devices(tmp_path, rocm, env):
 
 
 @rig.every_runtime
+def test_short_lived_streams(tmp_path, rocm):
+    compare(*record(tmp_path, rocm, "short_streams"), "hip")
+
+
+@rig.every_runtime
 def test_cooperative_launches_and_a_reset(tmp_path, rocm):
     compare(*record(tmp_path, rocm, "cooperative", "reset", "kernels"), "hip")
 

@@ -246,6 +246,15 @@ void dependencies()
     }
 }
 
+void short_streams()
+{
+    for (int i = 0; i < 100; i++) {
+        Stream stream = new_stream();
+        launch(stream);
+        HIP(hipStreamDestroy(stream.handle));
+    }
+}
+
 // HIP sends it to a queue that all streams of the device share.
 void cooperative()
 {
