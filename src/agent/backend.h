@@ -60,6 +60,9 @@ struct gp_worker {
  * cheaply, if this process runs the worker already; a forked child does not. */
 GP_EXPORT int gp_start_worker(struct gp_worker *worker);
 
+/* From its own `work`: the thread ends after this round, and may be started again at once. */
+GP_EXPORT void gp_retire_worker(struct gp_worker *worker);
+
 /* Has one whole round run, and waits for it; false if that takes too long. True at once if this
  * process does not run the worker. Safe in a signal handler. */
 GP_EXPORT bool gp_ask_worker(struct gp_worker *worker, uint64_t patience_ns);

@@ -9,6 +9,8 @@
 
 #define FOREVER 0
 
+static _Thread_local bool is_retiring __attribute__((tls_model("initial-exec")));
+
 static void wait_for_change(_Atomic uint32_t *word, uint32_t value, uint64_t duration_ns)
 {
     struct timespec timeout = {(time_t)(duration_ns / GP_NS_PER_S),
@@ -25,12 +27,14 @@ static void *serve(void *argument)
 {
     struct gp_worker *worker = argument;
     prctl(PR_SET_NAME, worker->name);
-    for (;;) {
+    while (!is_retiring) {
         uint32_t served = worker->served;
         wait_for_change(&worker->requested, served, worker->period_ns);
         uint32_t request = worker->requested;
         if (request != served) {
             worker->work(true);
+            if (is_retiring)
+                break;
             worker->served = request;
             announce_change(&worker->served);
         } else if (worker->period_ns != FOREVER) {
@@ -70,6 +74,14 @@ int gp_start_worker(struct gp_worker *worker)
     return error;
 }
 
+void gp_retire_worker(struct gp_worker *worker)
+{
+    is_retiring = true;
+    worker->owner = 0;
+    worker->served = worker->requested;
+    announce_change(&worker->served);
+}
+
 bool gp_ask_worker(struct gp_worker *worker, uint64_t patience_ns)
 {
     if (worker->owner != getpid())
@@ -81,7 +93,7 @@ bool gp_ask_worker(struct gp_worker *worker, uint64_t patience_ns)
     for (uint64_t begin_ns = gp_boot_ns();;) {
         uint64_t waited_ns = gp_boot_ns() - begin_ns;
         uint32_t served = worker->served;
-        has_finished = (int32_t)(served - request) >= 0;
+        has_finished = (int32_t)(served - request) >= 0 || !worker->owner;
         if (has_finished || waited_ns >= patience_ns)
             break;
         wait_for_change(&worker->served, served, patience_ns - waited_ns);

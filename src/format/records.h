@@ -138,7 +138,8 @@ static inline const char *gp_copy_kind_name(unsigned kind)
 enum gp_work_flag {
     GP_WORK_HAS_RESOURCES = 1, /* shared_bytes, scratch_bytes and registers were measured */
     GP_WORK_HAS_BYTES = 2,
-    GP_WORK_PAGEABLE = 4 /* one side of the copy is pageable host memory */
+    GP_WORK_PAGEABLE = 4,   /* one side of the copy is pageable host memory */
+    GP_WORK_UNANNOUNCED = 8 /* other work than the one that its launch announced */
 };
 
 /* All about a piece of device work that tends to repeat. Later versions may add to its end. */

@@ -13,7 +13,7 @@ static bool awaits_work(const void *item)
     const struct gp_launch_entry *entry = item;
     if (!entry->correlation)
         return entry->is_announced || entry->work_count;
-    return entry->launches_many || !entry->work_count;
+    return entry->launches_many || !entry->is_settled;
 }
 
 static bool is_pending(const void *item)
@@ -42,7 +42,7 @@ void gp_announce(struct gp_reader *reader, const struct gp_image_state *image, u
 {
     struct gp_launch_entry *entry = gp_launch_entry(reader, image, id);
     /* An entry that is gone although its call was read has had its work. */
-    if (entry->work_count || (is_call_read && !entry->correlation))
+    if (entry->is_settled || (is_call_read && !entry->correlation))
         return;
     entry->is_announced = true;
     *announcement(reader, image, id) = (struct gp_announcement){*work, true};
@@ -79,7 +79,7 @@ static struct gp_name logged_range(struct gp_reader *reader, uint64_t range)
 }
 
 void gp_find_launch(struct gp_reader *reader, struct gp_image_state *image, uint64_t id,
-                    uint64_t work_ns, struct gp_launch *launch)
+                    uint64_t work_ns, bool settles, struct gp_launch *launch)
 {
     if (!id) {
         *launch = NO_LAUNCH;
@@ -88,8 +88,9 @@ void gp_find_launch(struct gp_reader *reader, struct gp_image_state *image, uint
     struct gp_launch_entry *entry = gp_launch_entry(reader, image, id);
     while (!entry->correlation && gp_advance_threads(reader, image, work_ns + CLOCK_SLACK_NS))
         entry = gp_launch_entry(reader, image, id);
-    if (entry->is_announced && !entry->work_count)
+    if (settles && entry->is_announced && !entry->is_settled)
         gp_withdraw(reader, image, id);
+    entry->is_settled |= settles;
     entry->work_count++;
     if (!entry->correlation) {
         *launch = NO_LAUNCH;

@@ -15,6 +15,7 @@ struct gp_launch_entry {
     uint32_t work_count;
     bool launches_many;
     bool is_announced;
+    bool is_settled;
 };
 
 #define GP_LOGGED_RANGE (UINT64_C(1) << 63)
@@ -45,8 +46,9 @@ void gp_withdraw(struct gp_reader *reader, const struct gp_image_state *image, u
 /* For a name without an id. Returns a value for `range`. */
 uint64_t gp_log_range(struct gp_reader *reader, struct gp_name name);
 
-/* For one more piece of work; reads the threads as far as it takes to find the call. */
+/* For one more piece of work; reads the threads as far as it takes to find the call. It `settles`
+ * the launch unless another piece was announced. */
 void gp_find_launch(struct gp_reader *reader, struct gp_image_state *image, uint64_t id,
-                    uint64_t work_ns, struct gp_launch *launch);
+                    uint64_t work_ns, bool settles, struct gp_launch *launch);
 
 #endif

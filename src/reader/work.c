@@ -79,7 +79,8 @@ static inline __attribute__((always_inline)) void emit(struct gp_reader *reader,
     if (!kind->stream)
         describe(reader, image, kind);
     struct gp_work_row row;
-    gp_find_launch(reader, image, item->launch_id, item->begin_ns, &row.launch);
+    gp_find_launch(reader, image, item->launch_id, item->begin_ns,
+                   !(kind->what.flags & GP_WORK_UNANNOUNCED), &row.launch);
     row.what = &kind->what;
     row.stream = kind->stream;
     row.name = kind->name;

@@ -188,7 +188,7 @@ def test_doctor_names_the_runtime_and_the_way_in(rocm):
     runtime = runtime_of(rocm)
     env = rig.environment(env={"LD_LIBRARY_PATH": runtime.parent})
     findings = " ".join(harness.gpuprof("doctor", env=env, status=None).stdout.split())
-    assert f"HIP {rocm}, {runtime}; calls are recorded through its tracer callback" in findings
+    assert f"HIP {rocm}, {runtime}; its calls would come through its tracer callback" in findings
 
 
 def test_doctor_tells_of_an_unknown_release(tmp_path):

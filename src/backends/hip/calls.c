@@ -23,6 +23,7 @@ void gp_hip_start(const char *path)
 
 void gp_hip_refuse(unsigned release, const char *path)
 {
+    gp_hsa_expect_hip(false);
     gp_notice(GP_MISSING, GP_HIP_SOURCE, GP_HIP_UNKNOWN_RELEASE "; " GP_HIP_UNKNOWN_RELEASE_REMEDY,
               release / 100, release % 100, path);
 }

@@ -63,7 +63,7 @@ void gp_backend_diagnose(gp_finding_printer *print)
     unsigned release = gp_hip_release_of(version);
     const char *way = way_in(runtime, release);
     if (way) {
-        print(GP_FINDING_WORKS, "HIP %u.%u, %s; calls are recorded through %s", release / 100,
+        print(GP_FINDING_WORKS, "HIP %u.%u, %s; its calls would come through %s", release / 100,
               release % 100, path, way);
         return;
     }

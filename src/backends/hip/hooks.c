@@ -136,7 +136,9 @@ static bool register_callbacks(void *runtime)
     void (*register_trace)(__typeof__(trace) *) = dlsym(runtime, "hipRegisterTracerCallback");
     if (register_trace)
         register_trace(trace);
-    return register_trace || register_for_each_function(runtime);
+    bool has_hook = register_trace || register_for_each_function(runtime);
+    gp_hsa_expect_hip(has_hook);
+    return has_hook;
 }
 
 static int has_stem(struct dl_phdr_info *library, size_t size, void *stem)

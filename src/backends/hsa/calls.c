@@ -11,6 +11,7 @@ enum role {
     RESERVES_PACKETS,
     CREATES_QUEUE,
     COPIES,
+    HIDES_MEMORY,      /* makes memory that hsa_amd_pointer_info may not know */
     IS_RECORDED = 0x80 /* by default, or because all calls are */
 };
 
@@ -55,7 +56,8 @@ static const struct rule {
     {"hsa_amd_memory_lock", GP_FUNCTION_ALLOCATES, IS_RECORDED},
     {"hsa_amd_memory_unlock", GP_FUNCTION_ALLOCATES, IS_RECORDED},
     {"hsa_amd_vmem_handle_", GP_FUNCTION_ALLOCATES, IS_RECORDED},
-    {"hsa_amd_vmem_map", GP_FUNCTION_ALLOCATES, IS_RECORDED},
+    {"hsa_amd_vmem_map", GP_FUNCTION_ALLOCATES, HIDES_MEMORY | IS_RECORDED},
+    {"hsa_amd_svm_attributes_set", 0, HIDES_MEMORY},
     {"hsa_amd_vmem_unmap", GP_FUNCTION_ALLOCATES, IS_RECORDED},
 
     {"hsa_executable_load_", GP_FUNCTION_BUILDS, IS_RECORDED},
@@ -95,6 +97,8 @@ static void prepare(enum role role, const void *arguments, const void *caller)
         gp_hsa_settle_signal(*(const hsa_signal_t *)arguments);
     else if (role == CREATES_QUEUE)
         gp_hsa_thread.called_by_hip = gp_hsa_is_hip_code(caller);
+    else if (role == HIDES_MEMORY)
+        gp_hsa_has_unlisted_memory = true;
 }
 
 static bool is_recorded(const struct gp_wrapped *function, uint64_t launch, const void *caller)
@@ -102,7 +106,7 @@ static bool is_recorded(const struct gp_wrapped *function, uint64_t launch, cons
     if (!options || !(function->role & IS_RECORDED || launch) || gp_hsa_thread.is_hidden)
         return false;
     return options->all_calls ||
-           !(gp_hsa_thread.request_depth || (gp_hip_version && gp_hsa_is_hip_code(caller)));
+           !(gp_hsa_thread.request_depth || (gp_hip_is_expected && gp_hsa_is_hip_code(caller)));
 }
 
 unsigned gp_hsa_enter(struct gp_wrapped *function, const void *arguments, const void *caller)

@@ -13,6 +13,8 @@
 static struct gp_hsa_gpu gpus[GPU_LIMIT];
 static uint32_t gpu_count;
 
+_Atomic bool gp_hsa_has_unlisted_memory;
+
 static void ask(hsa_agent_t agent, unsigned attribute, void *value)
 {
     GP_HSA(hsa_agent_get_info)(agent, (hsa_agent_info_t)attribute, value);
@@ -115,7 +117,8 @@ enum memory {
     DEVICE
 };
 
-/* ROCr knows neither pageable nor managed memory, nor before ROCm 7 what hipMemMap mapped. */
+/* ROCr knows neither pageable nor managed memory, nor before ROCm 7 what hipMemMap mapped.
+ * Only in a program that has either of the last two is the caller taken at its word. */
 static enum memory memory_at(const void *address, bool is_declared_device)
 {
     hsa_amd_pointer_info_t info = {.size = sizeof info};
@@ -132,7 +135,7 @@ static enum memory memory_at(const void *address, bool is_declared_device)
     case HSA_EXT_POINTER_TYPE_IPC:
         return DEVICE;
     default:
-        return is_declared_device ? DEVICE : PAGEABLE;
+        return is_declared_device && gp_hsa_has_unlisted_memory ? DEVICE : PAGEABLE;
     }
 }
 

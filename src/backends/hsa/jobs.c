@@ -131,6 +131,8 @@ void gp_hsa_begin_job(struct gp_hsa_job *job, const struct gp_hsa_origin *origin
     }
     if (job->is_announced)
         gp_work_launched(&job->work, job->launch);
+    else
+        job->work.flags |= GP_WORK_UNANNOUNCED;
 }
 
 bool gp_hsa_is_later_part(const struct gp_hsa_job *job)
@@ -162,6 +164,7 @@ static void widen(struct gp_hsa_batch *copy, const hsa_amd_profiling_dispatch_ti
 /* The driver's system clock, in which ROCr gives times, is CLOCK_BOOTTIME in ns. */
 void gp_hsa_finish_job(struct gp_hsa_job *job, const hsa_amd_profiling_dispatch_time_t *times)
 {
+    atomic_store_explicit(&gp_hsa_own->has_progressed, true, memory_order_relaxed);
     if (job->copy && times)
         widen(job->copy, times);
     else if (job->copy)

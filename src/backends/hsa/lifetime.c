@@ -12,6 +12,7 @@ struct gp_hsa_own *gp_hsa_own;
 
 static const struct gp_hsa_tables *attached_tables;
 static _Atomic bool is_ending;
+static struct gp_worker collector;
 
 static void collect(bool is_last_time)
 {
@@ -22,7 +23,9 @@ static void collect(bool is_last_time)
 static void collect_in_background(bool was_asked)
 {
     pthread_mutex_lock(&gp_hsa_own->lock);
-    if (gp_hsa_is_attached() && !gp_hsa_own->shutting_down)
+    if (!gp_hsa_is_attached())
+        gp_retire_worker(&collector); /* else a main thread that ends would leave it the last */
+    else if (!gp_hsa_own->shutting_down)
         collect(was_asked && atomic_exchange(&is_ending, false));
     pthread_mutex_unlock(&gp_hsa_own->lock);
 }

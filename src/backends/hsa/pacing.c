@@ -10,10 +10,11 @@
 #include "backends/hsa/queue.h"
 #include "format/clock.h"
 
-#define MILESTONES_PER_QUEUE 16
-#define LEAST_STRIDE 2
+#define MILESTONES_PER_QUEUE 8
+#define LEAST_STRIDE 4
 #define SPARE_SLOTS 4 /* for the runtime's own barrier, and a read index that lags */
 #define PATIENCE_NS GP_NS_PER_S
+#define LAST_PATIENCE_NS (10 * GP_NS_PER_S)
 #define PAUSE_NS 50000
 
 void gp_hsa_begin_pacing(struct gp_hsa_pace *pace, uint32_t queue_size)
@@ -43,17 +44,32 @@ static bool may_be_full(struct gp_hsa_queue *queue, uint64_t count)
            pace->reached < pace->milestones;
 }
 
-/* The device may be waiting for what this thread does next. So the wait ends early, if no other
- * packet follows; if one does, the program has itself written more than the queue holds. */
+static void give_up(struct gp_hsa_pace *pace)
+{
+    pace->given_up_before = pace->reached + 1;
+    gp_notice(GP_NOTE, GP_HSA_SOURCE,
+              "a nearly full queue stood still for %d s, so gpuprof let it overflow, which some "
+              "builds of ROCr before 6.0 answer with an abort; use larger queues, or ROCm 6",
+              (int)(LAST_PATIENCE_NS / GP_NS_PER_S));
+}
+
+/* The device may be waiting for what this thread does next, so the wait ends if it stands still:
+ * soon if no other packet follows, since one may overflow. */
 static void wait_for_room(struct gp_hsa_queue *queue, uint64_t count, uint64_t next_index)
 {
     struct gp_hsa_pace *pace = &queue->pace;
-    for (uint64_t begin_ns = 0; may_be_full(queue, count);) {
-        begin_ns = begin_ns ? begin_ns : gp_boot_ns();
-        if (gp_boot_ns() - begin_ns > PATIENCE_NS)
+    for (uint64_t begin_ns = 0, progress_ns = 0; may_be_full(queue, count);) {
+        uint64_t now_ns = gp_boot_ns();
+        if (!begin_ns)
+            begin_ns = progress_ns = now_ns;
+        if (atomic_exchange(&gp_hsa_own->has_progressed, false))
+            progress_ns = now_ns;
+        if (now_ns - begin_ns > PATIENCE_NS)
             pace->stalled_before = pace->reached + 1;
-        if (pace->stalled_before > pace->reached &&
-            GP_HSA(hsa_queue_load_write_index_relaxed)(queue->handle) <= next_index)
+        if (now_ns - progress_ns > LAST_PATIENCE_NS)
+            give_up(pace);
+        bool is_last = GP_HSA(hsa_queue_load_write_index_relaxed)(queue->handle) <= next_index;
+        if ((is_last ? pace->stalled_before : pace->given_up_before) > pace->reached)
             return;
         clock_nanosleep(CLOCK_MONOTONIC, 0, &(struct timespec){0, PAUSE_NS}, NULL);
     }

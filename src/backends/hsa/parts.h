@@ -38,7 +38,9 @@ extern struct gp_hsa_own {
     struct gp_hsa_queue *queues;
     pthread_mutex_t signals_lock;
     struct gp_hsa_watch *busy_signals;
-    _Atomic unsigned relay_count; /* signals that the device has not been given */
+    _Alignas(
+        64) _Atomic bool has_progressed; /* some work has ended; for pacing.c, which clears it */
+    _Alignas(64) _Atomic unsigned relay_count; /* signals that the device has not been given */
 } * gp_hsa_own;
 
 bool gp_hsa_attach(struct gp_hsa_tables *tables);
@@ -46,6 +48,7 @@ bool gp_hsa_attach(struct gp_hsa_tables *tables);
 /* ---- runtimes.c: the libraries in the process ---- */
 
 extern _Atomic unsigned gp_hip_version; /* 0 unless HIP's calls are recorded */
+extern _Atomic bool gp_hip_is_expected;
 
 void gp_hsa_find_runtime(void);
 bool gp_hsa_runtime_is_open(void);
@@ -77,6 +80,8 @@ void gp_hsa_find_gpus(void);
 struct gp_hsa_gpu *gp_hsa_gpu(hsa_agent_t agent); /* NULL for any other agent */
 void gp_hsa_define_gpu(struct gp_hsa_gpu *gpu);
 void gp_hsa_define_gpus(void);
+
+extern _Atomic bool gp_hsa_has_unlisted_memory;
 
 /* Sets the kind and the flags of a copy. */
 void gp_hsa_classify_copy(struct gp_work *work, const void *target, const void *source,

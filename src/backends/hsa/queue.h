@@ -38,7 +38,8 @@ struct gp_hsa_pace {
     uint64_t written;
     uint64_t milestones;
     uint64_t reached;
-    uint64_t stalled_before; /* the milestone that was last waited for in vain */
+    uint64_t stalled_before;  /* the milestone that was last waited for in vain */
+    uint64_t given_up_before; /* likewise, for much longer */
 };
 
 struct gp_hsa_queue {

@@ -32,6 +32,9 @@ struct gp_request {
 GP_EXPORT void gp_hsa_begin_request(const struct gp_request *request);
 GP_EXPORT void gp_hsa_end_request(void);
 
+/* Whether HIP's calls are going to be recorded, so that its HSA calls are not the program's. */
+GP_EXPORT void gp_hsa_expect_hip(bool is_expected);
+
 /* Says that HIP's calls are recorded from now on. `version` is major * 100 + minor. */
 GP_EXPORT void gp_hsa_serve_hip(unsigned version);
 

@@ -16,6 +16,7 @@ struct library {
 };
 
 _Atomic unsigned gp_hip_version;
+_Atomic bool gp_hip_is_expected;
 
 static __typeof__(hsa_system_get_info) *exported_get_info;
 static _Atomic uintptr_t runtime_begin, runtime_size, hip_begin, hip_size;
@@ -100,7 +101,13 @@ bool gp_hsa_is_hip_code(const void *address)
     return (uintptr_t)address - hip_begin < hip_size;
 }
 
+void gp_hsa_expect_hip(bool is_expected)
+{
+    gp_hip_is_expected = is_expected;
+}
+
 void gp_hsa_serve_hip(unsigned version)
 {
+    gp_hip_is_expected = true;
     gp_hip_version = version;
 }

@@ -5,13 +5,17 @@
  * Any other would have its times overwritten. That work gets a signal of ours, whose completion is
  * *relayed*. */
 #include <hsa/amd_hsa_signal.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
 #include "backends/hsa/parts.h"
 #include "format/clock.h"
 
 /* ROCr turns times that were never written into very old ones. The slack is for the GPU's clock. */
 #define STALE_NS GP_NS_PER_MS
+/* How many pending relays a call of the program looks past. Thousands may share a signal. */
+#define RELAYS_AT_A_GLANCE 16
 
 /* One for each address that has been a completion signal; ROCr reuses them. */
 struct gp_hsa_watch {
@@ -22,12 +26,13 @@ struct gp_hsa_watch {
     struct gp_hsa_watch *next;
     struct gp_hsa_job job;
     uint64_t since_ns; /* of a copy, whose raw times we cannot see */
-    struct gp_hsa_relay *_Atomic relays;
+    _Atomic unsigned relay_count;
+    TAILQ_HEAD(, gp_hsa_relay) relays;                /* oldest first */
     hsa_amd_profiling_async_copy_time_t relayed_copy; /* ROCr keeps these out of our reach */
 };
 
 struct gp_hsa_relay {
-    struct gp_hsa_relay *_Atomic next;
+    TAILQ_ENTRY(gp_hsa_relay) link;
     struct gp_hsa_watch *watch; /* NULL once it is delivered, or the program's signal is gone */
     hsa_signal_t signal;
     struct gp_hsa_job job;
@@ -103,10 +108,8 @@ static void give_back(struct gp_hsa_watch *watch)
 
 static void unlink_relay(struct gp_hsa_relay *relay)
 {
-    struct gp_hsa_relay *_Atomic *link = &relay->watch->relays;
-    while (*link != relay)
-        link = &(*link)->next;
-    *link = relay->next;
+    TAILQ_REMOVE(&relay->watch->relays, relay, link);
+    relay->watch->relay_count--;
     relay->watch = NULL;
     gp_hsa_own->relay_count--;
 }
@@ -127,17 +130,25 @@ static void deliver(struct gp_hsa_relay *relay)
     GP_HSA(hsa_signal_subtract_screlease)(watch->signal, 1);
 }
 
+static void deliver_ended(struct gp_hsa_watch *watch, unsigned most_pending)
+{
+    struct gp_hsa_relay *relay = TAILQ_FIRST(&watch->relays);
+    for (struct gp_hsa_relay *next; relay && most_pending; relay = next) {
+        next = TAILQ_NEXT(relay, link);
+        if (value_of(relay->signal) <= 0)
+            deliver(relay);
+        else
+            most_pending--;
+    }
+}
+
 /* Leaves the signal as it would be without us, and takes what is ours from it. */
 static void settle(struct gp_hsa_watch *watch)
 {
-    for (struct gp_hsa_relay *relay = watch->relays, *next; relay; relay = next) {
-        next = relay->next;
-        if (value_of(relay->signal) <= 0)
-            deliver(relay);
-    }
+    deliver_ended(watch, RELAYS_AT_A_GLANCE);
     if (watch->is_borrowed && has_ended(watch))
         give_back(watch);
-    watch->is_busy = watch->is_borrowed || watch->relays;
+    watch->is_busy = watch->is_borrowed || watch->relay_count;
 }
 
 /* A copy may have ended although the signal is above 0. Asking costs more than looking. */
@@ -153,7 +164,7 @@ void gp_hsa_settle_signal(hsa_signal_t signal)
 {
     struct gp_hsa_watch *watch = watch_of(signal);
     /* A program that polls must not keep the lock from others. */
-    if (!watch || !watch->is_busy || (!watch->relays && value_of(signal) > 0))
+    if (!watch || !watch->is_busy || (!watch->relay_count && value_of(signal) > 0))
         return;
     lock();
     settle(watch);
@@ -166,7 +177,7 @@ static bool on_completion(hsa_signal_value_t value, void *argument)
     struct gp_hsa_relay *relay = argument;
     lock();
     if (relay->watch)
-        settle(relay->watch);
+        deliver(relay);
     unlock();
     GP_HSA(hsa_signal_destroy)(relay->signal);
     free(relay);
@@ -186,9 +197,11 @@ static void make_busy(struct gp_hsa_watch *watch)
 static struct gp_hsa_watch *add_watch(hsa_signal_t signal)
 {
     struct gp_hsa_watch *watch = calloc(1, sizeof *watch);
-    if (watch)
-        watch->signal = signal;
-    if (watch && gp_map_put(&watches, signal.handle, (uintptr_t)watch))
+    if (!watch)
+        return NULL;
+    watch->signal = signal;
+    TAILQ_INIT(&watch->relays);
+    if (gp_map_put(&watches, signal.handle, (uintptr_t)watch))
         return watch;
     free(watch);
     return NULL;
@@ -211,8 +224,10 @@ static struct gp_hsa_relay *add_relay(struct gp_hsa_watch *watch, const struct g
         free(relay);
         return NULL;
     }
-    *relay = (struct gp_hsa_relay){watch->relays, watch, relay->signal, *job};
-    watch->relays = relay;
+    relay->watch = watch;
+    relay->job = *job;
+    TAILQ_INSERT_TAIL(&watch->relays, relay, link);
+    watch->relay_count++;
     gp_hsa_own->relay_count++;
     make_busy(watch);
     return relay;
@@ -233,7 +248,7 @@ struct gp_hsa_follower gp_hsa_follow_signal(hsa_signal_t signal, struct gp_hsa_j
     if (is_next_line) {
         gp_hsa_cancel_job(job);
     } else if (watch && !watch->is_borrowed &&
-               (gp_hsa_is_later_part(job) || (!watch->relays && value_of(signal) == 1))) {
+               (gp_hsa_is_later_part(job) || (!watch->relay_count && value_of(signal) == 1))) {
         borrow(watch, job);
         follower.borrowed = watch;
     } else if (watch && (follower.relay = add_relay(watch, job))) {
@@ -273,20 +288,22 @@ static void abandon(struct gp_hsa_watch *watch)
 {
     if (watch->is_borrowed)
         gp_hsa_abandon_job(&watch->job);
-    for (struct gp_hsa_relay *relay = watch->relays; relay; relay = relay->next)
+    for (struct gp_hsa_relay *relay = TAILQ_FIRST(&watch->relays); relay;
+         relay = TAILQ_NEXT(relay, link))
         gp_hsa_abandon_job(&relay->job);
 }
 
 static void settle_for_good(struct gp_hsa_watch *watch)
 {
+    deliver_ended(watch, UINT_MAX);
     settle_by_times(watch);
     abandon(watch);
 }
 
 static void let_go(struct gp_hsa_watch *watch)
 {
-    while (watch->relays)
-        unlink_relay(watch->relays);
+    while (watch->relay_count)
+        unlink_relay(TAILQ_FIRST(&watch->relays));
     watch->is_busy = watch->is_borrowed = false;
 }
 
