@@ -11,6 +11,9 @@ function(gpuprof_process_library name type folder)
     BUILD_WITH_INSTALL_RPATH ON)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${name} PRIVATE -fno-plt -fno-semantic-interposition -pthread)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    target_compile_options(${name} PRIVATE -mprfchw) # older processors ignore the instruction
+  endif()
   # Never unloaded: runtimes keep pointers to our callbacks until the process ends.
   target_link_options(${name} PRIVATE -pthread LINKER:-z,nodelete LINKER:-z,now LINKER:--as-needed)
   target_link_libraries(${name} PRIVATE dl)
@@ -32,6 +35,14 @@ function(gpuprof_backend name)
   target_link_libraries(gpuprof-${name} PRIVATE agent)
   set_target_properties(gpuprof-${name} PROPERTIES INSTALL_RPATH "$ORIGIN")
   message(STATUS "Back end ${name}: will be built")
+endfunction()
+
+# For a back end whose hot path runs through many of its files.
+function(gpuprof_optimize_whole name)
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT GPUPROF_SANITIZE)
+    target_compile_options(gpuprof-${name} PRIVATE -O3 -flto)
+    target_link_options(gpuprof-${name} PRIVATE -O3 -flto -flto-partition=one)
+  endif()
 endfunction()
 
 function(gpuprof_backend_missing name remedy)

@@ -183,6 +183,8 @@ void gp_work_launched(const struct gp_work *work, uint64_t launch)
         /* No row shows this time, so the call's saves a reading of the clock. */
         const struct gp_record *call = writer->top->record;
         record->time = call && call->head.kind == GP_RECORD_CALL ? call->time : gp_now();
+        /* It is longer than the one line that publishing fetches. */
+        __builtin_prefetch((uint8_t *)record + GP_PREFETCH_DISTANCE + size / 2, 1);
         gp_publish(&writer->host, size);
     }
     gp_leave_writer(writer);

@@ -11,3 +11,4 @@ gpuprof_backend(hip callbacks.c calls.c diagnose.c hooks.c rules.c table.c work.
                 ${CMAKE_CURRENT_BINARY_DIR}/hip_wrappers.c)
 target_include_directories(gpuprof-hip PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(gpuprof-hip PRIVATE gpuprof-hsa)
+gpuprof_optimize_whole(hip)

@@ -190,6 +190,9 @@ static struct gp_hip_callback *new_callback(const char *name, bool has_devices)
     callback->needs_arguments = gp_hip.options.arguments || plan_reads_arguments(&callback->plan);
     callback->is_only_timed =
         !callback->plan.rule && !callback->needs_arguments && !callback->has_strings;
+    callback->launches_one_kernel = callback->plan.rule && !gp_hip.options.arguments &&
+                                    callback->plan.rule->kind == GP_REQUEST_KERNEL &&
+                                    callback->plan.rule->flags == GP_FUNCTION_LAUNCHES;
     /* Asking costs a HIP call. Without a device, it fails whatever the last error was. */
     if (function->result_kind == GP_RESULT_STATUS && has_devices &&
         (callback->plan.rule || gp_hip.options.arguments))
@@ -291,7 +294,11 @@ void gp_hip_leave_callback(const struct gp_hip_callback *callback, struct gp_hip
         return;
     int64_t result = frame.earlier_error;
     bool is_known = frame.result_source == GP_HIP_EARLIER_ERROR;
-    if (frame.result_source == GP_HIP_LAST_ERROR || frame.result_source == GP_HIP_CHANGED_ERROR) {
+    if (callback->launches_one_kernel && frame.state & GP_HIP_OUTERMOST && gp_hsa_has_launched()) {
+        result = GP_HIP_SUCCESS; /* asking would add a tenth to the launch */
+        is_known = true;
+    } else if (frame.result_source == GP_HIP_LAST_ERROR ||
+               frame.result_source == GP_HIP_CHANGED_ERROR) {
         result = gp_hip_last_error();
         is_known = frame.result_source == GP_HIP_LAST_ERROR || result != frame.earlier_error;
     }

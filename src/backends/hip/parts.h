@@ -143,7 +143,8 @@ struct gp_hip_callback {
     uint8_t result_source;
     bool needs_arguments;
     bool has_strings;
-    bool is_only_timed; /* the short way, without any of the above */
+    bool launches_one_kernel; /* and counts as a success if that reaches the device */
+    bool is_only_timed;       /* the short way, without any of the above */
 };
 
 /* What a call keeps from its entry to its exit. */

@@ -49,6 +49,7 @@ void gp_hsa_begin_request(const struct gp_request *request)
 {
     if (gp_hsa_thread.request_depth++)
         return;
+    gp_hsa_thread.has_launched = false;
     bool has_parts = request->kind >= GP_REQUEST_COPY && gp_hsa_own && gp_hsa_is_attached();
     gp_hsa_thread.request = (struct gp_hsa_origin){.launch = request->launch,
                                                    .batch = has_parts ? new_batch(request) : NULL,
@@ -61,6 +62,11 @@ void gp_hsa_end_request(void)
 {
     if (!--gp_hsa_thread.request_depth)
         release(gp_hsa_thread.request.batch);
+}
+
+bool gp_hsa_has_launched(void)
+{
+    return gp_hsa_thread.has_launched;
 }
 
 struct gp_hsa_origin gp_hsa_share_origin(const struct gp_hsa_origin *origin)
@@ -126,6 +132,8 @@ void gp_hsa_begin_job(struct gp_hsa_job *job, const struct gp_hsa_origin *origin
         job->is_announced = job->work.graph_node == 1;
     } else if (origin->is_request && origin->launch) {
         job->is_announced = is_first_of_call && job->work.work_class == GP_WORK_KERNEL;
+        gp_hsa_thread.has_launched |=
+            job->is_announced && origin->launch == gp_hsa_thread.request.launch;
     } else {
         job->is_announced = is_first_of_call || !origin->launch;
     }

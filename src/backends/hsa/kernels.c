@@ -173,22 +173,32 @@ enum gp_hsa_purpose gp_hsa_describe_dispatch(struct gp_work *work, const struct 
                                              const hsa_kernel_dispatch_packet_t *packet)
 {
     union kernel kernel = find_kernel(packet->kernel_object, gpu);
+    bool has_resources = kernel.scalar_registers;
+    /* With every member named, the compiler does not clear it first, which is slow. */
     *work = (struct gp_work){
         .work_class = kernel.purpose == GP_HSA_PROGRAM_KERNEL ? GP_WORK_KERNEL : GP_WORK_COMMAND,
+        .api = GP_API_HSA,
+        .copy_kind = GP_COPY_UNKNOWN,
+        .flags = has_resources ? GP_WORK_HAS_RESOURCES : 0,
         .name = kernel.name,
+        .device = gpu->index,
+        .stream = 0,
+        .bytes = 0,
         .grid = {packet->grid_size_x, packet->grid_size_y, packet->grid_size_z},
         .block = {packet->workgroup_size_x, packet->workgroup_size_y, packet->workgroup_size_z},
         .shared_bytes = packet->group_segment_size,
-        .scratch_bytes = packet->private_segment_size};
+        .scratch_bytes = packet->private_segment_size,
+        .registers = kernel.vector_registers,
+        .graph = 0,
+        .graph_node = 0,
+        .queue = 0,
+        .accumulator_registers = kernel.accumulator_registers,
+        .scalar_registers = kernel.scalar_registers,
+        .wave_size = !has_resources       ? 0
+                     : kernel.has_wave_32 ? 32
+                                          : 64};
     if (!is_ordinary_dispatch(packet))
         read_extended_grid(work, (const struct extended_dispatch *)packet);
-    if (kernel.scalar_registers) {
-        work->flags = GP_WORK_HAS_RESOURCES;
-        work->registers = kernel.vector_registers;
-        work->accumulator_registers = kernel.accumulator_registers;
-        work->scalar_registers = kernel.scalar_registers;
-        work->wave_size = kernel.has_wave_32 ? 32 : 64;
-    }
     return kernel.purpose;
 }
 

@@ -7,6 +7,8 @@
 
 #include "backends/hsa/queue.h"
 
+#define NOTES_AHEAD 2 /* a cache line */
+
 static struct gp_hsa_note *note_at(struct gp_hsa_queue *queue, uint64_t index)
 {
     return &queue->notes[index & queue->note_mask];
@@ -21,6 +23,7 @@ static bool is_noted(struct gp_hsa_queue *queue, uint64_t index)
 static void put_note(struct gp_hsa_queue *queue, uint64_t index, struct gp_hsa_origin origin)
 {
     struct gp_hsa_note *note = note_at(queue, index);
+    __builtin_prefetch(note_at(queue, index + NOTES_AHEAD), 1);
     note->origin = origin;
     atomic_store_explicit(&note->next_index, index + 1, memory_order_release);
 }

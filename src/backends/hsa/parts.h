@@ -128,6 +128,7 @@ extern _Thread_local struct gp_hsa_thread {
     uint64_t launch;    /* of the doorbell store or the copy call that it is in */
     bool called_by_hip; /* of its latest hsa_queue_create */
     bool is_hidden;
+    bool has_launched;
 } gp_hsa_thread __attribute__((tls_model("initial-exec"),
                                visibility("hidden"))); /* it is loaded at the start */
 

@@ -31,6 +31,8 @@ struct gp_request {
  * nest, and the outermost counts. */
 GP_EXPORT void gp_hsa_begin_request(const struct gp_request *request);
 GP_EXPORT void gp_hsa_end_request(void);
+/* Whether this thread has handed a kernel of its present request to the device. */
+GP_EXPORT bool gp_hsa_has_launched(void);
 
 /* Whether HIP's calls are going to be recorded, so that its HSA calls are not the program's. */
 GP_EXPORT void gp_hsa_expect_hip(bool is_expected);
