@@ -39,8 +39,6 @@ def environment(log=None, env=None):
     return {
         "KFDSIM_GPUS": "2",
         "KFDSIM_LOG": str(log or ""),
-        # ROCr 6.1 shuts down with a mutex that it has freed, and hangs if malloc has reused that.
-        "GLIBC_TUNABLES": "glibc.malloc.tcache_count=65535",
         "CODE_OBJECTS": str(LIBRARIES),
         # ROCr 6.1 locks a mutex that it has freed. While malloc's cache holds it, that only fails.
         "GLIBC_TUNABLES": "glibc.malloc.tcache_count=65535",

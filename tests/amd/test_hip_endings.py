@@ -89,6 +89,16 @@ def test_ending_without_a_synchronize(tmp_path, rocm, ending, status):
     assert not recording.table("losses")
 
 
+@rig.oldest_and_newest
+@pytest.mark.parametrize("ending, status", [("kill", SIGKILLED), ("_exit", 0)])
+def test_a_stuck_node_is_listed_beside_a_finished_one(tmp_path, rocm, ending, status):
+    command = rig.program("hip-user", rocm), "stuck_branch", ending
+    recording, log = rig.record(tmp_path, *command, status=status)
+    assert [line["grid"] for line in log.kernels] == [(1, 1, 1)]
+    rows = [(row["grid_x"], row["unfinished"]) for row in recording.table("kernels")]
+    assert rows == [(1, 0), (100_000_000, 1)]
+
+
 @rig.every_runtime
 def test_children_repeat_nothing(tmp_path, rocm):
     recording, true = truth.record(tmp_path, "hip-user", rocm, "forks", timeout=30)

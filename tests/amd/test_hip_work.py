@@ -20,6 +20,8 @@ def test_all_work_is_there_once(tmp_path, rocm):
     recording, true = record(tmp_path, rocm, *EVERYTHING, env=env)
     compare(recording, true, "hip")
 
+    assert {row["api"] for row in recording.table("calls")} == {"hip"}
+
     # The program reached the cases that it was written for.
     assert {line["gpu"] for line in true.log.kernels} == {0, 1}
     assert any(line["scratch"] for line in true.log.kernels)

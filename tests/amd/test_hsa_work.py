@@ -18,6 +18,7 @@ def record(folder, rocm, *scenarios, **options):
         "reused_signal",
         "shared_signal",
         "batches",
+        "held_batch",
         "destroyed_signal",
         "chained_copies",
         "reused_copy_signal",
@@ -72,6 +73,14 @@ def test_repeated_and_nested_starts(tmp_path, rocm):
     assert len(true.kernels) == 60
     compare(recording, true, "hsa")
     assert sorted(row["device"] for row in recording.table("devices")) == [0, 1]
+
+
+@rig.oldest_and_newest
+def test_no_thread_of_ours_outlives_the_runtime(tmp_path, rocm):
+    scenarios = "start", "no_signal", "stop", "end_main_thread"
+    recording, true = truth.record(tmp_path, "hsa-user", rocm, *scenarios, timeout=30)
+    assert len(recording.table("kernels")) == len(true.kernels) > 0
+    assert recording.check()["whole"]
 
 
 @rig.every_runtime

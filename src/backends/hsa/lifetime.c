@@ -115,7 +115,8 @@ static bool attach(struct gp_hsa_tables *tables)
     gp_hsa_hook_queues();
     gp_hsa_hook_signals();
     gp_hsa_hook_copies();
-    gp_hsa_hook_old_hip();
+    gp_hsa_avoid_hip_5_hang();
+    gp_hsa_avoid_hip_6_crash();
     gp_hsa_choose_calls();
     attached_tables = tables;
     gp_hsa_own->shutting_down = 0;

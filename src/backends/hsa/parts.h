@@ -192,9 +192,11 @@ void gp_hsa_forget_queues(void);
 
 void gp_hsa_hook_copies(void);
 
-/* ---- old_hip.c ---- */
+/* ---- hip_5_hang.c and hip_6_crash.c: faults of HIP that any tracer sets off ---- */
 
-void gp_hsa_hook_old_hip(void);
+void gp_hsa_avoid_hip_5_hang(void);
+void gp_hsa_avoid_hip_6_crash(void);
+void gp_hsa_await_handler(void);
 
 /* Or later. */
 static inline bool gp_hsa_is_rocm_6(void)

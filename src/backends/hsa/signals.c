@@ -346,6 +346,7 @@ static hsa_status_t destroy(hsa_signal_t signal)
         watch->relayed_copy.end = 0;
         unlock();
     }
+    gp_hsa_await_handler();
     return GP_HSA(hsa_signal_destroy)(signal);
 }
 

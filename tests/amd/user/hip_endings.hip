@@ -103,6 +103,28 @@ void backlog()
         usleep(100);
 }
 
+// Leaves the first node of a graph running for ten seconds, and the second, beside it, finished.
+void stuck_branch()
+{
+    float *data = nullptr;
+    void *arguments[] = {&data};
+    hipGraph_t graph;
+    hipGraphExec_t instance;
+    HIP(hipGraphCreate(&graph, 0));
+    for (unsigned blocks : {100000000, 1}) {
+        hipGraphNode_t node;
+        hipKernelNodeParams parameters = {};
+        parameters.func = (void *)plain;
+        parameters.gridDim = blocks;
+        parameters.blockDim = 1;
+        parameters.kernelParams = arguments;
+        HIP(hipGraphAddKernelNode(&node, graph, nullptr, 0, &parameters));
+    }
+    HIP(hipGraphInstantiate(&instance, graph, nullptr, nullptr, 0));
+    HIP(hipGraphLaunch(instance, new_stream().handle));
+    sleep(1);
+}
+
 // The children cannot use the GPU. They inherit the parent's work in flight.
 void forks()
 {

@@ -121,6 +121,7 @@ int main(int, char **argv)
         {"burst", burst},
         {"drift", drift},
         {"backlog", backlog},
+        {"stuck_branch", stuck_branch},
         {"storm", storm},
         {"forks", forks},
         {"pause", [] { usleep(100000); }},

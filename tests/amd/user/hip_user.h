@@ -61,6 +61,7 @@ void events();
 void burst();
 void drift();
 void backlog();
+void stuck_branch();
 void storm();
 void forks();
 

@@ -78,6 +78,18 @@ static void copy_each_way(const Stream &stream, size_t bytes, bool pageable)
     REQUIRE(up[bytes - 1] == 'z' && out[bytes - 1] == 'z');
 }
 
+// HIP goes by the addresses.
+static void copy_with_wrong_claims()
+{
+    const size_t bytes = 1 << 20;
+    std::vector<char> heap(bytes);
+    for (hipMemcpyKind claim : {hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice}) {
+        char *up = device_memory(bytes);
+        ASK(null_stream(), transfer("host_to_device", bytes, up, nullptr) + " pageable=1",
+            hipMemcpy, up, heap.data(), bytes, claim);
+    }
+}
+
 static void copy_on_devices(const Stream &stream, size_t bytes)
 {
     char *src = marked(device_memory(bytes), bytes), *dst = device_memory(bytes);
@@ -137,6 +149,7 @@ void copies()
         }
     }
     copy_each_way(null_stream(), 33 << 20, true); // more than HIP 5.2 pins at once
+    copy_with_wrong_claims();
     copy_rectangles(stream);
     fill(stream);
 }

@@ -1,5 +1,6 @@
 /* hsa-user SCENARIO...: a plain HSA program that says what it asks for. */
 #include <fcntl.h>
+#include <pthread.h>
 
 #include "hsa_user.h"
 
@@ -154,6 +155,12 @@ void dispatch(const struct queue *queue, unsigned count, hsa_signal_t signal)
     pop_range();
 }
 
+void hold_back(const struct queue *queue, hsa_signal_t gate)
+{
+    hsa_barrier_and_packet_t packet = {.dep_signal = {gate}};
+    write_packet(queue->handle, &packet, HSA_PACKET_TYPE_BARRIER_AND);
+}
+
 void drain(const struct queue *queue)
 {
     hsa_barrier_and_packet_t packet = {.completion_signal = new_signal(1)};
@@ -168,6 +175,11 @@ static void stop(void)
     HSA(hsa_shut_down());
 }
 
+static void end_main_thread(void)
+{
+    pthread_exit(NULL);
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
@@ -180,6 +192,8 @@ int main(int argc, char **argv)
         {"batches", batches},
         {"destroyed_signal", destroyed_signal},
         {"full_queue", full_queue},
+        {"held_batch", held_batch},
+        {"end_main_thread", end_main_thread},
         {"shared_queue", shared_queue},
         {"chained_copies", chained_copies},
         {"reused_copy_signal", reused_copy_signal},

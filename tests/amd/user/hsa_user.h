@@ -44,6 +44,8 @@ void wait_for(hsa_signal_t signal);
 unsigned begin_ask(void);
 /* Writes `count` packets, each with a grid of its own, and rings the doorbell once. */
 void dispatch(const struct queue *queue, unsigned count, hsa_signal_t signal);
+/* Writes a barrier that waits for `gate`, and leaves the doorbell alone. */
+void hold_back(const struct queue *queue, hsa_signal_t gate);
 /* Waits for the queue's packets with a barrier. */
 void drain(const struct queue *queue);
 
@@ -54,6 +56,7 @@ void shared_signal(void);
 void batches(void);
 void destroyed_signal(void);
 void full_queue(void);
+void held_batch(void);
 void shared_queue(void);
 void chained_copies(void);
 void reused_copy_signal(void);

@@ -98,6 +98,15 @@ ON_EACH_DEVICE(full_queue)
     wait_for(signal);
 }
 
+/* The device cannot make room until the doorbell store has returned. */
+ON_EACH_DEVICE(held_batch)
+{
+    hold_back(queue, signal);
+    dispatch(queue, SMALL_QUEUE * 3 / 4, none);
+    hsa_signal_store_screlease(signal, 0);
+    drain(queue);
+}
+
 static void *produce(void *queue)
 {
     for (int i = 0; i < 200; i++)

@@ -45,7 +45,7 @@ static void note_thread(void *unused)
     runs_handlers = true;
 }
 
-void gp_hsa_hook_old_hip(void)
+void gp_hsa_avoid_hip_5_hang(void)
 {
     if (gp_hsa_is_rocm_6() || !gp_source_options(GP_HIP_SOURCE))
         return;
