@@ -52,16 +52,16 @@ static void *trace_5_2(uint32_t id, void *record, const void *data, void *argume
 /* Otherwise a hook that failed would pass for a fast one. */
 __attribute__((destructor)) static void check_use(void)
 {
-    MUST(last_ticks);
+    REQUIRE(last_ticks);
 }
 
 __attribute__((constructor)) static void attach(void)
 {
     const char *name = getenv("FLOOR_FUNCTION");
     __auto_type name_of = HIP_FUNCTION("hipApiName", const char *, uint32_t);
-    MUST(name && name_of);
+    REQUIRE(name && name_of);
     while (strcmp(name_of(traced_id), name) != 0)
-        MUST(++traced_id < ID_LIMIT);
+        REQUIRE(++traced_id < ID_LIMIT);
 
     __auto_type set_tracer = HIP_FUNCTION("hipRegisterTracerCallback", void, void *);
     __auto_type set_tracer_5_2 =

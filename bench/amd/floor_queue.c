@@ -95,19 +95,19 @@ static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_typ
                                  void (*on_error)(hsa_status_t, hsa_queue_t *, void *), void *data,
                                  uint32_t private_size, uint32_t group_size, hsa_queue_t **queue)
 {
-    MUST(!reaper && 2 * size < RING_SLOTS); /* the benchmark has one queue */
+    REQUIRE(!reaper && 2 * size < RING_SLOTS); /* the benchmark has one queue */
     HSA(interception.create_queue(agent, size, type, on_error, data, private_size, group_size,
                                   queue));
     HSA(hsa_amd_profiling_set_profiler_enabled(*queue, 1));
     HSA(interception.add_handler(*queue, on_packets, NULL));
-    MUST(pthread_create(&reaper, NULL, reap, NULL) == 0 && atexit(stop) == 0);
+    REQUIRE(pthread_create(&reaper, NULL, reap, NULL) == 0 && atexit(stop) == 0);
     return HSA_STATUS_SUCCESS;
 }
 
 /* Otherwise a hook that failed would pass for a fast one. */
 __attribute__((destructor)) static void check_use(void)
 {
-    MUST(saw_packets);
+    REQUIRE(saw_packets);
 }
 
 bool OnLoad(struct hsa_root_table *root)

@@ -48,7 +48,7 @@ static void rewrite(const void *packets, uint64_t count, uint64_t index, void *d
 {
     (void)index, (void)data;
     const hsa_kernel_dispatch_packet_t *packet = packets;
-    MUST(count == 1);
+    REQUIRE(count == 1);
     struct extended_dispatch extended;
     if (is_dispatch(packet) && has_whole_blocks(packet) && !packet->private_segment_size) {
         extended = extend(packet);
@@ -82,7 +82,7 @@ uint64_t hsa_queue_add_write_index_screlease(const hsa_queue_t *queue, uint64_t 
 {
     __auto_type swap = CORE(CORE_SWAP_WRITE_INDEX, hsa_queue_cas_write_index_screlease);
     uint64_t index = CORE(CORE_LOAD_WRITE_INDEX, hsa_queue_load_write_index_relaxed)(queue);
-    MUST(swap(queue, index + 1000, index + 1001) != index + 1000); /* as if it had lost a race */
+    REQUIRE(swap(queue, index + 1000, index + 1001) != index + 1000); /* as if it had lost a race */
     for (uint64_t found; (found = swap(queue, index, index + value)) != index;)
         index = found;
     return index;

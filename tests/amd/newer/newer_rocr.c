@@ -68,7 +68,7 @@ static hsa_status_t acquire_queue(hsa_agent_t agent, uint32_t type, uint32_t pri
                                   void (*on_error)(hsa_status_t, hsa_queue_t *, void *), void *data,
                                   uint64_t flags, hsa_queue_t **queue)
 {
-    MUST(priority == HSA_AMD_QUEUE_PRIORITY_NORMAL && !flags);
+    REQUIRE(priority == HSA_AMD_QUEUE_PRIORITY_NORMAL && !flags);
     return OWN(core, CORE_QUEUE_CREATE, hsa_queue_create)(agent, 64, type, on_error, data, 0, 0,
                                                           queue);
 }

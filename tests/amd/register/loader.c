@@ -27,7 +27,7 @@ static void *loaded(void *result)
 
 static void *find(const char *name)
 {
-    MUST(library_count);
+    REQUIRE(library_count);
     return loaded(dlsym(libraries[library_count - 1], name));
 }
 
@@ -48,11 +48,11 @@ int main(int argc, char **argv)
         else if (!strcmp(step, "open") && has_operand && library_count < MOST_LIBRARIES)
             libraries[library_count++] = loaded(dlopen(argv[++i], RTLD_NOW | RTLD_LOCAL));
         else if (!strcmp(step, "call") && has_operand)
-            MUST(((int (*)(void))find(argv[++i]))() == 0);
+            REQUIRE(((int (*)(void))find(argv[++i]))() == 0);
         else if (!strcmp(step, "take-tracer"))
             ((void (*)(void *))find("hipRegisterTracerCallback"))(trace_nothing);
         else if (!strcmp(step, "close") && library_count)
-            MUST(dlclose(libraries[--library_count]) == 0);
+            REQUIRE(dlclose(libraries[--library_count]) == 0);
         else
             return 2;
     }

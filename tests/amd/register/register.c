@@ -10,7 +10,7 @@ enum register_status rocprofiler_register_library_api_table(const char *name,
                                                             uint64_t count, uint64_t *id)
 {
     static uint64_t registrations;
-    MUST(import() == version);
+    REQUIRE(import() == version);
     *id = ++registrations;
 
     const char *library = getenv("ROCPROFILER_REGISTER_LIBRARY");
@@ -20,6 +20,6 @@ enum register_status rocprofiler_register_library_api_table(const char *name,
     void *profiler = !take && library ? dlopen(library, RTLD_LAZY | RTLD_GLOBAL) : NULL;
     if (profiler)
         take = dlsym(profiler, "rocprofiler_set_api_table");
-    MUST(take && take(name, version, 0, tables, count) == 0);
+    REQUIRE(take && take(name, version, 0, tables, count) == 0);
     return REGISTER_SUCCESS;
 }

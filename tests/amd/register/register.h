@@ -44,7 +44,7 @@ static inline void *allocate_before_guard(size_t size)
 {
     size_t page = sysconf(_SC_PAGESIZE), usable = (size + page - 1) / page * page;
     char *pages = mmap(NULL, usable + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    MUST(pages != MAP_FAILED && mprotect(pages, usable, PROT_READ | PROT_WRITE) == 0);
+    REQUIRE(pages != MAP_FAILED && mprotect(pages, usable, PROT_READ | PROT_WRITE) == 0);
     return pages + usable - size;
 }
 

@@ -44,7 +44,7 @@ __attribute__((constructor)) static void start(void)
 {
     size_t slots = setting("STAND_IN_HIP_SLOTS", SLOTS_IN_6_3);
     void *real = dlopen("libamdhip64.so.6", RTLD_LAZY | RTLD_NOLOAD);
-    MUST(real);
+    REQUIRE(real);
     dispatch_table = new_table(slots);
     for (size_t i = 0; i < slots && i < sizeof names / sizeof *names; i++) {
         void *function = names[i] ? dlsym(real, names[i]) : NULL;

@@ -58,7 +58,7 @@ static hsa_signal_t swap(hsa_signal_t theirs, hsa_agent_t agent)
     hsa_signal_t ours;
     HSA(hsa_signal_create(1, 0, NULL, &ours));
     struct pending *work = malloc(sizeof *work);
-    MUST(work);
+    REQUIRE(work);
     *work = (struct pending){ours, theirs, agent};
     in_flight++;
     HSA(hsa_amd_signal_async_handler(ours, HSA_SIGNAL_CONDITION_LT, 1, on_completion, work));
@@ -92,7 +92,7 @@ static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_typ
                                   queue));
     HSA(hsa_amd_profiling_set_profiler_enabled(*queue, 1));
     HSA(interception.add_handler(*queue, on_packets, (void *)agent.handle));
-    MUST(atexit(drain) == 0);
+    REQUIRE(atexit(drain) == 0);
     return HSA_STATUS_SUCCESS;
 }
 

@@ -33,7 +33,7 @@ int rocprofiler_set_api_table(const char *name, uint64_t version, uint64_t insta
                               uint64_t count)
 {
     (void)version, (void)instance;
-    MUST(count == 1);
+    REQUIRE(count == 1);
     printf("sdk_table name=%s\n", name);
     struct hsa_root_table *hsa = tables[0];
     struct hip_table *hip = tables[0];

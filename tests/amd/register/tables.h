@@ -7,14 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define MUST(condition)                                                             \
-    do {                                                                            \
-        if (!(condition)) {                                                         \
-            fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition); \
-            abort();                                                                \
-        }                                                                           \
-    } while (0)
-#define HSA(call) MUST((call) == HSA_STATUS_SUCCESS)
+#include "../require.h"
+
+#define HSA(call) REQUIRE((call) == HSA_STATUS_SUCCESS)
 
 struct hsa_table_version {
     uint32_t major, size, step, reserved;

@@ -11,13 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define REQUIRE(condition)                                                          \
-    do {                                                                            \
-        if (!(condition)) {                                                         \
-            fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition); \
-            abort();                                                                \
-        }                                                                           \
-    } while (0)
+#include "../require.h"
 
 struct scenario {
     const char *name;
