@@ -181,7 +181,7 @@ void gp_hsa_forget_signals(void);
 /* ---- queues.c and packets.c: dispatches. The last two need the lock. ---- */
 
 void gp_hsa_hook_queues(void);
-void gp_hsa_note_reservation(const hsa_queue_t *queue, uint64_t index, uint64_t count);
+void gp_hsa_note_reservation(const hsa_queue_t *handle, uint64_t index, uint64_t count);
 /* The queue whose doorbell it is, if this store to `signal` is the call that launches work. */
 struct gp_hsa_queue *gp_hsa_launching_queue(hsa_signal_t signal);
 void gp_hsa_note_doorbell(struct gp_hsa_queue *queue, uint64_t index, uint64_t launch);

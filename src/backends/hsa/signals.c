@@ -106,17 +106,16 @@ static void give_back(struct gp_hsa_watch *watch)
     watch->is_borrowed = false;
 }
 
-static void unlink_relay(struct gp_hsa_relay *relay)
+static void unlink_relay(struct gp_hsa_watch *watch, struct gp_hsa_relay *relay)
 {
-    TAILQ_REMOVE(&relay->watch->relays, relay, link);
-    relay->watch->relay_count--;
+    TAILQ_REMOVE(&watch->relays, relay, link);
+    watch->relay_count--;
     relay->watch = NULL;
     gp_hsa_own->relay_count--;
 }
 
-static void deliver(struct gp_hsa_relay *relay)
+static void deliver(struct gp_hsa_watch *watch, struct gp_hsa_relay *relay)
 {
-    struct gp_hsa_watch *watch = relay->watch;
     hsa_amd_profiling_dispatch_time_t times;
     bool is_timed = gp_hsa_read_times(&relay->job, relay->signal, &times);
     if (!watch->is_borrowed && relay->job.agent.handle) {
@@ -126,7 +125,7 @@ static void deliver(struct gp_hsa_relay *relay)
         watch->relayed_copy = (hsa_amd_profiling_async_copy_time_t){times.start, times.end};
     }
     gp_hsa_finish_job(&relay->job, is_timed ? &times : NULL);
-    unlink_relay(relay);
+    unlink_relay(watch, relay);
     GP_HSA(hsa_signal_subtract_screlease)(watch->signal, 1);
 }
 
@@ -136,7 +135,7 @@ static void deliver_ended(struct gp_hsa_watch *watch, unsigned most_pending)
     for (struct gp_hsa_relay *next; relay && most_pending; relay = next) {
         next = TAILQ_NEXT(relay, link);
         if (value_of(relay->signal) <= 0)
-            deliver(relay);
+            deliver(watch, relay);
         else
             most_pending--;
     }
@@ -177,7 +176,7 @@ static bool on_completion(hsa_signal_value_t value, void *argument)
     struct gp_hsa_relay *relay = argument;
     lock();
     if (relay->watch)
-        deliver(relay);
+        deliver(relay->watch, relay);
     unlock();
     GP_HSA(hsa_signal_destroy)(relay->signal);
     free(relay);
@@ -276,7 +275,7 @@ void gp_hsa_refused(const struct gp_hsa_follower *follower)
         follower->borrowed->is_borrowed = false;
     } else if (relay && relay->watch) {
         gp_hsa_cancel_job(&relay->job);
-        unlink_relay(relay);
+        unlink_relay(relay->watch, relay);
     }
     unlock();
     if (relay)
@@ -303,7 +302,7 @@ static void settle_for_good(struct gp_hsa_watch *watch)
 static void let_go(struct gp_hsa_watch *watch)
 {
     while (watch->relay_count)
-        unlink_relay(TAILQ_FIRST(&watch->relays));
+        unlink_relay(watch, TAILQ_FIRST(&watch->relays));
     watch->is_busy = watch->is_borrowed = false;
 }
 
