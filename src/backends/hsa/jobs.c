@@ -106,7 +106,6 @@ static void join_copy(struct gp_hsa_job *job, struct gp_hsa_batch *copy)
     if (!job->is_announced)
         return;
     struct gp_work whole = job->work;
-    whole.work_class = GP_WORK_COPY;
     whole.copy_kind = copy->work.copy_kind;
     whole.flags = (whole.flags & GP_WORK_HAS_RESOURCES) | copy->work.flags;
     whole.bytes = copy->work.bytes;

@@ -41,11 +41,6 @@ static void explain(const char *reason)
     gp_notice(GP_MISSING, GP_HSA_SOURCE, "%s", reason);
 }
 
-static bool is_followed(const hsa_queue_t *queue)
-{
-    return queue && gp_map_get(&gp_hsa_queues_by_handle, (uintptr_t)queue);
-}
-
 static bool is_zero(const uint8_t *bytes, size_t count)
 {
     return !bytes[0] && !memcmp(bytes, bytes + 1, count - 1);
@@ -157,7 +152,7 @@ static hsa_status_t acquire_counted_queue(hsa_agent_t agent, uint32_t type, uint
  */
 static hsa_status_t hide_doorbell(hsa_queue_t *queue, uint32_t attribute, void *value)
 {
-    if (attribute == QUEUE_INFO_DOORBELL && is_followed(queue))
+    if (attribute == QUEUE_INFO_DOORBELL && gp_hsa_queue_of(queue))
         return HSA_STATUS_ERROR_INVALID_ARGUMENT;
     return ((queue_describer *)gp_hsa_originals[GP_HSA_hsa_amd_queue_get_info])(queue, attribute,
                                                                                 value);
@@ -169,7 +164,7 @@ static uint64_t reserve(const hsa_queue_t *queue, uint64_t expected, uint64_t ne
     uint64_t found = GP_HSA(hsa_queue_cas_write_index_screlease)(queue, expected, next);
     if (found != expected || next <= found || !gp_hsa_thread.request_depth || !gp_hsa_is_attached())
         return found;
-    if (is_followed(queue))
+    if (gp_hsa_queue_of(queue))
         gp_hsa_note_reservation(queue, found, next - found);
     else if (!has_explained)
         explain(

@@ -30,7 +30,7 @@ static void put_note(struct gp_hsa_queue *queue, uint64_t index, struct gp_hsa_o
 
 void gp_hsa_note_reservation(const hsa_queue_t *handle, uint64_t index, uint64_t count)
 {
-    struct gp_hsa_queue *queue = (void *)gp_map_get(&gp_hsa_queues_by_handle, (uintptr_t)handle);
+    struct gp_hsa_queue *queue = gp_hsa_queue_of(handle);
     if (!queue)
         return;
     if (!queue->is_hip)

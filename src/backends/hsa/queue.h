@@ -60,6 +60,12 @@ struct gp_hsa_queue {
 
 extern struct gp_map gp_hsa_queues_by_handle, gp_hsa_queues_by_doorbell;
 
+/* NULL unless it is followed. */
+static inline struct gp_hsa_queue *gp_hsa_queue_of(const hsa_queue_t *handle)
+{
+    return handle ? (void *)gp_map_get(&gp_hsa_queues_by_handle, (uintptr_t)handle) : NULL;
+}
+
 /* False if it is no intercept queue, or there is no memory. */
 bool gp_hsa_follow_queue(hsa_queue_t *handle, struct gp_hsa_gpu *gpu, hsa_queue_type32_t type);
 void gp_hsa_report_missed_queue(void);

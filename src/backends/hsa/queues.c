@@ -12,7 +12,7 @@ struct gp_map gp_hsa_queues_by_handle, gp_hsa_queues_by_doorbell;
 bool gp_hsa_follow_queue(hsa_queue_t *handle, struct gp_hsa_gpu *gpu, hsa_queue_type32_t type)
 {
     static _Atomic uint32_t queue_count;
-    if (gp_map_get(&gp_hsa_queues_by_handle, (uintptr_t)handle))
+    if (gp_hsa_queue_of(handle))
         return true;
     size_t notes = 2 * (size_t)handle->size < LEAST_NOTES ? LEAST_NOTES : 2 * (size_t)handle->size;
     struct gp_hsa_queue *queue = calloc(1, sizeof *queue + notes * sizeof *queue->notes);
@@ -138,10 +138,7 @@ hsa_status_t gp_hsa_release_cooperative_queue(const hsa_queue_t *handle,
 
 static hsa_status_t destroy_queue(hsa_queue_t *handle)
 {
-    struct gp_hsa_queue *queue =
-        gp_hsa_is_attached() && handle
-            ? (void *)gp_map_get(&gp_hsa_queues_by_handle, (uintptr_t)handle)
-            : NULL;
+    struct gp_hsa_queue *queue = gp_hsa_is_attached() ? gp_hsa_queue_of(handle) : NULL;
     if (!queue)
         return GP_HSA(hsa_queue_destroy)(handle);
     if (queue->is_cooperative)
@@ -157,8 +154,8 @@ static hsa_status_t destroy_queue(hsa_queue_t *handle)
 
 static hsa_status_t keep_profiling(hsa_queue_t *handle, int enable)
 {
-    bool is_followed = handle && gp_map_get(&gp_hsa_queues_by_handle, (uintptr_t)handle);
-    return GP_HSA(hsa_amd_profiling_set_profiler_enabled)(handle, enable || is_followed);
+    return GP_HSA(hsa_amd_profiling_set_profiler_enabled)(handle,
+                                                          enable || gp_hsa_queue_of(handle));
 }
 
 void gp_hsa_hook_queues(void)
