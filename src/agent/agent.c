@@ -119,7 +119,8 @@ static void join_run(void)
                             .barriers = run->setup.flags & GP_RUN_BARRIERS,
                             .hsa_work = run->setup.flags & GP_RUN_HSA_WORK,
                             .compiler_calls = run->setup.flags & GP_RUN_COMPILER_CALLS,
-                            .allocations = run->setup.flags & GP_RUN_ALLOCATIONS};
+                            .allocations = run->setup.flags & GP_RUN_ALLOCATIONS,
+                            .light = run->setup.flags & GP_RUN_LIGHT};
     gp_agent.pauses_markers = run->setup.flags & GP_RUN_PAUSES_MARKERS;
     gp_agent.is_paused = &run->status.is_paused;
     gp_watch_thread_exits();

@@ -98,6 +98,11 @@ void gp_record_stack(void);
 uint32_t gp_define_code(const struct gp_code_definition *code, const char *origin);
 void gp_report_unhooked_runtimes(void);
 
+static inline bool gp_pauses_now(void)
+{
+    return *gp_agent.is_paused;
+}
+
 static inline uint64_t gp_now(void)
 {
     return GP_LIKELY(gp_agent.uses_counter) ? gp_read_counter() : gp_boot_ns();

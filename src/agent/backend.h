@@ -27,6 +27,7 @@ struct gp_options {
     bool hsa_work;
     bool compiler_calls;
     bool allocations;
+    bool light;
 };
 
 /* NULL unless `source` (a name that --trace takes) is recorded, or the process has subscribers. */

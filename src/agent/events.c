@@ -55,7 +55,7 @@ INLINE bool is_muted(struct event event)
         return event.id & GP_MUTED_LAUNCH;
     if (event.head.kind == GP_RECORD_THREAD_NAME || event.head.kind == GP_RECORD_STOP)
         return false;
-    return (event.head.kind == GP_RECORD_CALL || gp_agent.pauses_markers) && *gp_agent.is_paused;
+    return (event.head.kind == GP_RECORD_CALL || gp_agent.pauses_markers) && gp_pauses_now();
 }
 
 INLINE void record_instant(struct event event, unsigned events)
@@ -140,7 +140,7 @@ uint64_t gp_new_id(void)
 {
     static _Atomic uint64_t next_block = GP_FIRST_AGENT_ID;
     struct gp_writer *writer = gp_enter_writer(0);
-    uint64_t muted = *gp_agent.is_paused ? GP_MUTED_LAUNCH : 0;
+    uint64_t muted = gp_pauses_now() ? GP_MUTED_LAUNCH : 0;
     if (!writer)
         return atomic_fetch_add(&next_block, IDS_PER_BLOCK) | muted;
     if (writer->next_id % IDS_PER_BLOCK == 0)

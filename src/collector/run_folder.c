@@ -64,6 +64,8 @@ static void describe_run(struct gp_run_setup *setup, const struct gp_run_request
     const struct gp_sampling *sampling = &request->sampling;
     setup->flags |= sampling->samples_kernels ? GP_RUN_SAMPLES | GP_RUN_DETAILS : 0;
     setup->flags |= sampling->host_interval_ns || sampling->keeps_stacks ? GP_RUN_SAMPLES : 0;
+    if (request->ring.size)
+        setup->flags |= request->ring.keeps_oldest ? GP_RUN_KEEPS_OLDEST : GP_RUN_RING;
     setup->unit_limit = (uint32_t)(request->spool_limit / GP_UNIT_SIZE);
     gp_identify(&setup->recorder);
     setup->started = gp_pair_clocks(setup->clock);
@@ -162,6 +164,7 @@ void gp_create_run_folder(struct gp_run_folder *folder, const struct gp_run_requ
     *folder = (struct gp_run_folder){
         .path = make_folder(gp_format("%s/%s-XXXXXX", request->recording, name), "-o")};
     free(name);
+    folder->ring = request->ring;
     struct stat recording;
     if (!stat(request->recording, &recording)) /* mkdtemp keeps colleagues out */
         chmod(folder->path, recording.st_mode & ALLPERMS);

@@ -7,6 +7,12 @@
 #include "format/sampling.h"
 #include "support/memory.h"
 
+/* A bound on the compressed events that a run keeps. */
+struct gp_ring_request {
+    uint64_t size;     /* in bytes; 0 for none */
+    bool keeps_oldest; /* and counts the rest, in place of overwriting */
+};
+
 struct gp_run_request {
     const char *recording;
     const char *spool_parent; /* NULL to choose */
@@ -14,6 +20,7 @@ struct gp_run_request {
     char *const *command;
     uint32_t flags;
     uint64_t spool_limit;
+    struct gp_ring_request ring;
     const struct gp_counting *counting; /* or NULL */
     struct gp_sampling sampling;        /* its folder and checksum are filled in */
 };
@@ -25,6 +32,7 @@ struct gp_run_folder {
     int file;        /* the run file in the recording */
     int shared_file; /* the one beside the spools; the same, unless `spools_elsewhere` */
     struct gp_run *shared;
+    struct gp_ring_request ring;
     uint64_t clock_notes;
     struct gp_bytes notices; /* their text */
 };

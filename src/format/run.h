@@ -27,7 +27,11 @@ enum gp_run_flag {
     GP_RUN_OBEYS_PROGRAM = 256,  /* its start and stop calls pause and resume its process */
     GP_RUN_PAUSES_MARKERS = 512, /* a pause is for ranges and marks too */
     GP_RUN_COUNTS = 1024,        /* it has a GP_COUNTING_FILE */
-    GP_RUN_SAMPLES = 2048        /* and this a GP_SAMPLING_FILE */
+    GP_RUN_SAMPLES = 2048,       /* and this a GP_SAMPLING_FILE */
+    GP_RUN_RING = 4096,          /* its newest events replace its oldest */
+    GP_RUN_KEEPS_OLDEST = 8192,  /* it keeps events up to a size, and counts the rest */
+    GP_RUN_LIGHT = 16384,        /* short windows, and a graph's launch in place of its nodes */
+    GP_RUN_TRIGGERS = 32768      /* ranges start captures or dumps */
 };
 
 /* Never changes. */
