@@ -46,6 +46,11 @@ struct gp_name gp_intern(struct gp_names *names, const char *text, size_t size)
     return intern(names, text, size, true);
 }
 
+struct gp_name gp_find_name(struct gp_names *names, const char *text, size_t size)
+{
+    return intern(names, text, size, false);
+}
+
 struct gp_name gp_intern_marker(struct gp_names *names, const char *text, size_t size)
 {
     size_t count = names->by_id.count;
@@ -60,7 +65,7 @@ struct gp_name gp_intern_marker(struct gp_names *names, const char *text, size_t
     return name;
 }
 
-struct gp_kernel_names gp_kernel_names(struct gp_names *names, struct gp_name symbol)
+static struct gp_kernel_names demangle(struct gp_names *names, struct gp_name symbol)
 {
     struct gp_kernel_names *known = GP_AT(names->kernels, symbol.id);
     if (known->demangled.text)
@@ -72,6 +77,20 @@ struct gp_kernel_names gp_kernel_names(struct gp_names *names, struct gp_name sy
     known->shortened = gp_intern(names, shortened, strlen(shortened));
     free(shortened);
     free(demangled);
+    return *known;
+}
+
+struct gp_kernel_names gp_kernel_names(struct gp_names *names, struct gp_name symbol)
+{
+    struct gp_kernel_names *known = GP_AT(names->kernels, symbol.id);
+    if (known->demangled.text)
+        return *known;
+    if (!names->demangler)
+        return demangle(names, symbol);
+    struct gp_kernel_names theirs =
+        demangle(names->demangler, gp_intern(names->demangler, symbol.text, symbol.size));
+    known->demangled = gp_intern(names, theirs.demangled.text, theirs.demangled.size);
+    known->shortened = gp_intern(names, theirs.shortened.text, theirs.shortened.size);
     return *known;
 }
 

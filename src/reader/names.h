@@ -22,6 +22,7 @@ struct gp_names {
     GP_ARRAY(struct gp_kernel_names) kernels; /* by the symbol's id */
     GP_ARRAY(struct gp_range_path) paths;
     struct gp_table path_numbers;
+    struct gp_names *demangler; /* if set, it does that work, once for several readers */
 };
 
 void gp_names_init(struct gp_names *names);
@@ -32,6 +33,9 @@ struct gp_name gp_intern(struct gp_names *names, const char *text, size_t size);
 
 /* Past the limits for markers, the result has id 0 and points into `text`, with no NUL after it. */
 struct gp_name gp_intern_marker(struct gp_names *names, const char *text, size_t size);
+
+/* Likewise if it has no id yet. */
+struct gp_name gp_find_name(struct gp_names *names, const char *text, size_t size);
 
 struct gp_kernel_names gp_kernel_names(struct gp_names *names, struct gp_name symbol);
 

@@ -34,6 +34,13 @@ enum gp_ending {
     GP_ENDING_UNKNOWN  /* that part of the recording is missing */
 };
 
+/* The runs that share a host name and a boot clock. Hosts are in the order of their first runs. */
+struct gp_host {
+    const char *name;
+    int64_t realtime_offset_ns; /* CLOCK_REALTIME - CLOCK_BOOTTIME, when its first run began */
+    int64_t realtime_error_ns;  /* the kernel's NTP estimate then; -1 if unknown */
+};
+
 /* One process image: a pid that execs is several. The program that `record` started is always
  * listed, even if it made no events. */
 struct gp_process {
@@ -48,8 +55,10 @@ struct gp_process {
     uint64_t end_ns;   /* its end, or last sign of life; final once gp_reader_read returns */
     enum gp_ending ending;
     int32_t status;
-    int64_t align_ns;   /* add to its times to put all hosts on one axis; 0 on the first host */
-    const char *origin; /* the tool and files that it was imported from, or "" */
+    int64_t align_ns;    /* add to its times to put all hosts on one axis; 0 on the first host */
+    const char *origin;  /* the tool and files that it was imported from, or "" */
+    uint32_t host_index; /* in gp_catalog.hosts */
+    uint32_t rank_count; /* of its job; 0 if it has no rank */
 };
 
 static inline uint64_t gp_aligned(const struct gp_process *process, uint64_t ns)
@@ -289,6 +298,8 @@ struct gp_catalog {
     const struct gp_processor *const *processors;
     size_t processor_count;
     uint32_t passes; /* runs of the program that its counters take, or 0; known as early */
+    const struct gp_host *hosts; /* likewise */
+    size_t host_count;
 };
 
 static inline uint64_t gp_event_count(const struct gp_catalog *catalog)

@@ -140,6 +140,7 @@ struct gp_reader {
     uint64_t next_progress_ns; /* 0 to show none */
     bool shows_progress;
 
+    GP_ARRAY(struct gp_host) hosts;
     GP_ARRAY(const struct gp_process *) processes;
     GP_ARRAY(const struct gp_thread *) threads;
     GP_ARRAY(const struct gp_processor *) processors;
