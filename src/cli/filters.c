@@ -5,12 +5,12 @@
 
 #define SEPARATORS ", "
 
-static struct gp_interval parse_interval(const char *option, char *text)
+static struct gp_interval parse_interval(const char *option, char *text, uint64_t least)
 {
     char *dash = strchr(text + 1, '-');
     if (dash)
         *dash = 0;
-    struct gp_interval interval = {gp_whole_number(option, text, 0, UINT64_MAX), UINT64_MAX};
+    struct gp_interval interval = {gp_whole_number(option, text, least, UINT64_MAX), UINT64_MAX};
     if (!dash || dash[1])
         interval.last = gp_whole_number(option, dash ? dash + 1 : text, interval.first, UINT64_MAX);
     return interval;
@@ -31,7 +31,22 @@ static char *first_item(const char *option, char *list, char **rest)
 void gp_add_intervals(struct gp_intervals *intervals, const char *option, char *list)
 {
     FOR_EACH_ITEM(item, option, list)
-    *GP_APPEND(*intervals) = parse_interval(option, item);
+    *GP_APPEND(*intervals) = parse_interval(option, item, 0);
+}
+
+struct gp_range_choice gp_parse_range_choice(const char *option, char *text)
+{
+    static const char digits[] = "0123456789";
+    struct gp_interval which = {1, UINT64_MAX};
+    char *colon = strrchr(text, ':');
+    const char *end = colon ? colon + 1 + strspn(colon + 1, digits) : NULL;
+    if (colon && end > colon + 1 && (!*end || (*end == '-' && !end[1 + strspn(end + 1, digits)]))) {
+        *colon = 0;
+        which = parse_interval(option, colon + 1, 1);
+    }
+    if (!*text)
+        gp_fatal("%s needs the name of a range", option);
+    return (struct gp_range_choice){text, which.first, which.last};
 }
 
 bool gp_take_filter(struct gp_selection *selection, int option)
@@ -39,6 +54,15 @@ bool gp_take_filter(struct gp_selection *selection, int option)
     static const char *const namings[] = {
         [GP_NAMES_FULL] = "full", [GP_NAMES_BASE] = "base", [GP_NAMES_MANGLED] = "mangled", NULL};
     switch (option) {
+    case GP_FILTER_RANK:
+        gp_add_intervals(&selection->ranks, "--rank", optarg);
+        return true;
+    case GP_FILTER_RANGE:
+        gp_choose_range(selection, gp_parse_range_choice("--range", optarg));
+        return true;
+    case GP_FILTER_ALIGN:
+        selection->align_on = optarg;
+        return true;
     case GP_FILTER_KERNEL:
         *GP_APPEND(selection->kernels) = optarg;
         return true;

@@ -7,14 +7,18 @@
 #include "reader/selection.h"
 
 /* X(option, its name, argument, line of help) */
-#define GP_FILTERS(X)                                                                          \
-    X(KERNEL, "kernel", required, " TEXT          only kernels whose name holds TEXT")         \
-    X(EXCLUDE, "exclude-kernel", required, " TEXT  none of those")                             \
-    X(DISPATCH, "dispatch", required, " N,N-M,N-    only kernels with these dispatch numbers") \
-    X(DEVICE, "device", required, " N,N-M,N-      only the work of these devices")             \
-    X(CALL, "call", required, " NAME,...        only calls of these functions")                \
-    X(NAMES, "kernel-names", required, " FORM    full (the default), base or mangled")         \
-    X(BY_RANGE, "rename-by-range", no, "      name a kernel after the range around its launch")
+#define GP_FILTERS(X)                                                                           \
+    X(RANK, "rank", required, " N,N-M,N-        only the processes of these ranks")             \
+    X(RANGE, "range", required, " NAME[:N[-M]]   only those ranges, and what began in them")    \
+    X(KERNEL, "kernel", required, " TEXT          only kernels whose name holds TEXT")          \
+    X(EXCLUDE, "exclude-kernel", required, " TEXT  none of those")                              \
+    X(DISPATCH, "dispatch", required, " N,N-M,N-    only kernels with these dispatch numbers")  \
+    X(DEVICE, "device", required, " N,N-M,N-      only the work of these devices")              \
+    X(CALL, "call", required, " NAME,...        only calls of these functions")                 \
+    X(NAMES, "kernel-names", required, " FORM    full (the default), base or mangled")          \
+    X(BY_RANGE, "rename-by-range", no, "      name a kernel after the range around its launch") \
+    X(ALIGN, "align-on", required,                                                              \
+      " NAME        align hosts by a range that all ranks leave together")
 
 enum {
     GP_BEFORE_FILTERS = 1024, /* above each command's own */
@@ -40,5 +44,8 @@ bool gp_take_filter(struct gp_selection *selection, int option);
 
 /* Takes apart a `list` such as "1,5-9,20-". */
 void gp_add_intervals(struct gp_intervals *intervals, const char *option, char *list);
+
+/* Takes apart NAME[:N[-[M]]], in place. Any other colon is part of the name. */
+struct gp_range_choice gp_parse_range_choice(const char *option, char *text);
 
 #endif

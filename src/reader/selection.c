@@ -1,6 +1,12 @@
 #include "reader/selection.h"
 
+#include <inttypes.h>
+
 #include "reader/state.h"
+#include "support/message.h"
+
+/* How far two readings of a live recording may differ on a recent time, as clock pairs come in. */
+#define LIVE_SLACK_NS 10000
 
 enum verdict {
     UNJUDGED,
@@ -15,10 +21,17 @@ struct judgement {
     struct gp_name base;
 };
 
+struct gp_chosen_ranges {
+    GP_ARRAY(struct gp_range_choice) choices;
+    struct gp_occurrences *found; /* NULL until a reader needs them */
+};
+
 struct gp_selector {
     const struct gp_selection *selection;
     struct gp_visitor visitor;
     GP_ARRAY(struct judgement) by_name;
+    GP_ARRAY(const struct gp_stretches *) stretches; /* by process */
+    struct gp_table kept_launches; /* for samples: a bit for each correlation, 64 to a key */
 };
 
 static bool mentions(const struct gp_work_row *row, const char *const *parts, size_t count)
@@ -121,6 +134,53 @@ struct gp_name gp_selected_name(struct gp_reader *reader, const struct gp_select
     (!(selector)->selection->filter.keeps_##kind || \
      (selector)->selection->filter.keeps_##kind((selector)->selection->filter.context, row))
 
+#define PASS_ON(selector, kind, row)                                       \
+    do {                                                                   \
+        const struct gp_visitor *watcher = (selector)->selection->watcher; \
+        if (watcher)                                                       \
+            watcher->kind(watcher->context, row);                          \
+        if ((selector)->visitor.kind)                                      \
+            (selector)->visitor.kind((selector)->visitor.context, row);    \
+    } while (0)
+
+static bool meets_ranges(struct gp_selector *selector, const struct gp_process *process,
+                         uint64_t begin_ns, uint64_t end_ns)
+{
+    if (!selector->selection->ranges)
+        return true;
+    const struct gp_stretches **stretches = GP_AT(selector->stretches, process->index);
+    if (!*stretches)
+        *stretches = gp_stretches_of(selector->selection->ranges->found, process);
+    return gp_stretches_meet(*stretches, begin_ns, end_ns);
+}
+
+static bool is_in_ranges(struct gp_selector *selector, const struct gp_process *process,
+                         uint64_t ns)
+{
+    return meets_ranges(selector, process, ns, ns);
+}
+
+static bool was_launched_in_ranges(struct gp_selector *selector, const struct gp_work_row *row)
+{
+    uint64_t correlation = row->launch.correlation;
+    if (!is_in_ranges(selector, row->stream->device->process,
+                      correlation ? row->launch.begin_ns : row->begin_ns))
+        return false;
+    struct gp_table *kept = &selector->kept_launches;
+    if (selector->selection->ranges && selector->visitor.sample && row->details->submission)
+        gp_table_put(kept, correlation / 64,
+                     gp_table_get(kept, correlation / 64) | UINT64_C(1) << correlation % 64);
+    return true;
+}
+
+static bool was_sampled_in_ranges(struct gp_selector *selector, const struct gp_sample_row *row)
+{
+    if (!selector->selection->ranges || !row->correlation)
+        return is_in_ranges(selector, row->device->process, row->ns);
+    return gp_table_get(&selector->kept_launches, row->correlation / 64) >> row->correlation % 64 &
+           1;
+}
+
 static bool keeps_name(struct gp_selector *selector, const struct gp_work_row *row)
 {
     struct judgement *known = GP_AT(selector->by_name, row->symbol.id);
@@ -133,7 +193,8 @@ static void select_work(void *context, const struct gp_work_row *row)
 {
     struct gp_reader *reader = context;
     struct gp_selector *selector = reader->selector;
-    if (!selects_place(selector->selection, row) || !KEEPS(selector, work, row))
+    if (!selects_place(selector->selection, row) || !was_launched_in_ranges(selector, row) ||
+        !KEEPS(selector, work, row))
         return;
     struct gp_work_row renamed = *row;
     if (is_kernel(row)) {
@@ -143,7 +204,7 @@ static void select_work(void *context, const struct gp_work_row *row)
         if (renamed.name.text != row->name.text)
             renamed.short_name = renamed.name;
     }
-    selector->visitor.work(selector->visitor.context, &renamed);
+    PASS_ON(selector, work, &renamed);
 }
 
 static void select_call(void *context, const struct gp_call_row *row)
@@ -152,22 +213,30 @@ static void select_call(void *context, const struct gp_call_row *row)
     struct judgement *known = GP_AT(selector->by_name, row->name.id);
     if (known->as_call == UNJUDGED)
         known->as_call = gp_selects_call(selector->selection, row) ? KEPT : LEFT_OUT;
-    if (known->as_call == KEPT && KEEPS(selector, call, row))
-        selector->visitor.call(selector->visitor.context, row);
+    if (known->as_call == KEPT &&
+        is_in_ranges(selector, row->span.thread->process, row->span.begin_ns) &&
+        KEEPS(selector, call, row))
+        PASS_ON(selector, call, row);
 }
 
 static void select_range(void *context, const struct gp_range_row *row)
 {
     struct gp_selector *selector = ((struct gp_reader *)context)->selector;
-    if (KEEPS(selector, range, row))
-        selector->visitor.range(selector->visitor.context, row);
+    const struct gp_span *span = &row->span;
+    const struct gp_process *process = span->thread->process;
+    uint64_t slack_ns = process->ending == GP_ENDING_RUNNING ? LIVE_SLACK_NS : 0;
+    slack_ns = GP_MIN(slack_ns, (span->end_ns - span->begin_ns) / 2);
+    if (meets_ranges(selector, process, span->begin_ns, span->begin_ns + slack_ns) &&
+        KEEPS(selector, range, row))
+        PASS_ON(selector, range, row);
 }
 
 static void select_reading(void *context, const struct gp_reading_row *row)
 {
     struct gp_selector *selector = ((struct gp_reader *)context)->selector;
     const struct gp_intervals *devices = &selector->selection->devices;
-    if (gp_is_within(devices->items, devices->count, row->device->number))
+    if (gp_is_within(devices->items, devices->count, row->device->number) &&
+        meets_ranges(selector, row->device->process, row->begin_ns, row->end_ns))
         selector->visitor.reading(selector->visitor.context, row);
 }
 
@@ -182,7 +251,8 @@ static void select_sample(void *context, const struct gp_sample_row *row)
                                  .name = row->kernel,
                                  .symbol = row->symbol,
                                  .dispatch = row->dispatch};
-    if (!selects_place(selector->selection, &kernel) || !keeps_name(selector, &kernel))
+    if (!selects_place(selector->selection, &kernel) || !keeps_name(selector, &kernel) ||
+        !was_sampled_in_ranges(selector, row))
         return;
     struct gp_sample_row renamed = *row;
     renamed.kernel = gp_selected_name(reader, selector->selection, &kernel);
@@ -191,23 +261,25 @@ static void select_sample(void *context, const struct gp_sample_row *row)
     selector->visitor.sample(selector->visitor.context, &renamed);
 }
 
-static void pass_host_sample(void *context, const struct gp_host_sample_row *row)
+static void select_host_sample(void *context, const struct gp_host_sample_row *row)
 {
-    const struct gp_visitor *visitor = &((struct gp_reader *)context)->selector->visitor;
-    visitor->host_sample(visitor->context, row);
+    struct gp_selector *selector = ((struct gp_reader *)context)->selector;
+    if (is_in_ranges(selector, row->process, row->ns))
+        selector->visitor.host_sample(selector->visitor.context, row);
 }
 
 static bool leaves_rows_out(const struct gp_selection *selection)
 {
     return selection->kernels.count || selection->excluded_kernels.count ||
-           selection->dispatches.count || selection->devices.count || selection->calls.count;
+           selection->dispatches.count || selection->devices.count || selection->calls.count ||
+           selection->ranges;
 }
 
 static bool changes_rows(const struct gp_selection *selection)
 {
     const struct gp_row_filter *filter = &selection->filter;
     return leaves_rows_out(selection) || selection->naming || selection->names_kernels_by_range ||
-           filter->keeps_call || filter->keeps_range || filter->keeps_work;
+           filter->keeps_call || filter->keeps_range || filter->keeps_work || selection->watcher;
 }
 
 void gp_apply_selection(struct gp_reader *reader)
@@ -222,21 +294,71 @@ void gp_apply_selection(struct gp_reader *reader)
     visitor->context = reader;
     visitor->call = visitor->call ? select_call : NULL;
     visitor->range = visitor->range ? select_range : NULL;
-    visitor->work = visitor->work ? select_work : NULL;
+    visitor->work = visitor->work || (visitor->sample && selection->ranges) ? select_work : NULL;
     visitor->reading = visitor->reading ? select_reading : NULL;
     visitor->sample = visitor->sample ? select_sample : NULL;
-    visitor->host_sample = visitor->host_sample ? pass_host_sample : NULL;
+    visitor->host_sample = visitor->host_sample ? select_host_sample : NULL;
 }
 
 void gp_end_selection(struct gp_reader *reader)
 {
-    if (reader->selector)
-        free(reader->selector->by_name.items);
+    if (!reader->selector)
+        return;
+    free(reader->selector->by_name.items);
+    free(reader->selector->stretches.items);
+    gp_table_free(&reader->selector->kept_launches);
     free(reader->selector);
+}
+
+void gp_choose_range(struct gp_selection *selection, struct gp_range_choice choice)
+{
+    if (!selection->ranges)
+        selection->ranges = gp_allocate(sizeof *selection->ranges);
+    *GP_APPEND(selection->ranges->choices) = choice;
+}
+
+static void require_rank(const struct gp_catalog *catalog, struct gp_interval wanted)
+{
+    int32_t lowest = INT32_MAX, highest = -1;
+    for (size_t i = 0; i < catalog->process_count; i++) {
+        int32_t rank = catalog->processes[i]->rank;
+        if (rank < 0)
+            continue;
+        if (gp_is_within(&wanted, 1, (uint64_t)rank))
+            return;
+        lowest = GP_MIN(lowest, rank);
+        highest = GP_MAX(highest, rank);
+    }
+    if (highest < 0)
+        gp_fatal("--rank: this recording has no ranks, since it is not of a parallel job");
+    gp_fatal("--rank: nothing was recorded of rank %" PRIu64 "%s; the lowest there is %" PRId32
+             " and the highest %" PRId32,
+             wanted.first, wanted.last > wanted.first ? " or the others of its span" : "", lowest,
+             highest);
+}
+
+static void select_ranks(struct gp_reader *reader, const struct gp_intervals *ranks)
+{
+    for (size_t i = 0; i < ranks->count; i++)
+        require_rank(&reader->catalog, ranks->items[i]);
+}
+
+static void find_ranges(const char *path, const struct gp_selection *selection)
+{
+    struct gp_chosen_ranges *ranges = selection->ranges;
+    struct gp_reader *scout = gp_reader_open(path);
+    if (!scout)
+        exit(gp_fatal_status);
+    select_ranks(scout, &selection->ranks);
+    ranges->found = gp_find_occurrences(scout, ranges->choices.items, ranges->choices.count);
+    gp_reader_close(scout);
 }
 
 void gp_reader_select(struct gp_reader *reader, const struct gp_selection *selection)
 {
+    select_ranks(reader, &selection->ranks);
+    if (selection->ranges && !selection->ranges->found)
+        find_ranges(reader->path, selection);
     selector_of(reader)->selection = selection;
 }
 
@@ -248,6 +370,12 @@ bool gp_hides_launches(const struct gp_reader *reader)
 
 void gp_selection_free(struct gp_selection *selection)
 {
+    if (selection->ranges) {
+        gp_occurrences_free(selection->ranges->found);
+        free(selection->ranges->choices.items);
+        free(selection->ranges);
+    }
+    free(selection->ranks.items);
     free(selection->kernels.items);
     free(selection->excluded_kernels.items);
     free(selection->dispatches.items);

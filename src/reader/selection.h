@@ -3,7 +3,7 @@
 #define GP_READER_SELECTION_H
 
 #include "format/counting.h"
-#include "reader/reader.h"
+#include "reader/occurrences.h"
 #include "support/memory.h"
 
 struct gp_intervals {
@@ -30,6 +30,8 @@ struct gp_row_filter {
 /* Start it zeroed: an empty list lets everything through. A row must pass every list that is about
  * its kind, and one entry of a list is enough. Kernels are matched before they are renamed. */
 struct gp_selection {
+    struct gp_intervals ranks;
+    struct gp_chosen_ranges *ranges;         /* of gp_choose_range */
     GP_ARRAY(const char *) kernels;          /* parts of the full name or of the symbol */
     GP_ARRAY(const char *) excluded_kernels; /* likewise */
     struct gp_intervals dispatches;          /* of kernels */
@@ -37,10 +39,17 @@ struct gp_selection {
     GP_ARRAY(const char *) calls;            /* whole names */
     struct gp_row_filter filter;
     enum gp_kernel_naming naming;
-    bool names_kernels_by_range; /* after the innermost one at their launch, if there is one */
+    bool names_kernels_by_range;      /* after the innermost one at their launch, if there is one */
+    const char *align_on;             /* the name of a range, or NULL */
+    const struct gp_visitor *watcher; /* if any, also gets the calls, ranges and work that pass */
 };
 
-/* Before reading. `selection` must last as long as the reader. The catalog still counts all. */
+/* Keeps those ranges, what began in their processes meanwhile, and the work that this launched. */
+void gp_choose_range(struct gp_selection *selection, struct gp_range_choice choice);
+
+/* Right after opening. `selection` must last as long as the reader. The catalog still counts all
+ * events of the chosen ranks. Ranks or ranges that are not there end the command. To find the
+ * ranges takes a pass over the recording, once for each selection. */
 void gp_reader_select(struct gp_reader *reader, const struct gp_selection *selection);
 
 /* Whether work may be shown without its call, so that an arrow would have no source. */
