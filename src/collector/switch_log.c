@@ -1,0 +1,47 @@
+#include "collector/switch_log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "collector/run_folder.h"
+#include "format/windows.h"
+#include "support/file.h"
+
+#define LEAST_CAPACITY 16
+
+static uint64_t capacity_of(const struct gp_ring_request *ring)
+{
+    uint64_t share = ring->size / GP_SWITCH_LOG_SHARE / sizeof(struct gp_logged_switch);
+    return ring->size ? GP_MAX(share, LEAST_CAPACITY) : UINT64_MAX;
+}
+
+/* Closing makes it visible to the other clients of a network file system. */
+static bool store(const char *folder, const struct gp_logged_switch *entry, uint64_t place)
+{
+    char *path = gp_format("%s/" GP_SWITCHES_FILE, folder);
+    int file = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    free(path);
+    if (file < 0)
+        return false;
+    bool is_written = gp_write_at(file, entry, sizeof *entry, place * sizeof *entry);
+    return !close(file) && is_written;
+}
+
+void gp_log_switch(struct gp_switch_log *log, struct gp_run_folder *folder, bool pauses)
+{
+    uint64_t capacity = capacity_of(&folder->ring);
+    if (folder->ring.keeps_oldest && log->count == capacity)
+        return;
+    struct gp_logged_switch entry = {log->count++, gp_boot_ns(), pauses, 0};
+    entry.checksum = GP_CHECKSUM(&entry);
+    if (store(folder->path, &entry, entry.number % capacity) || log->has_failed)
+        return;
+    log->has_failed = true;
+    char *text = gp_format("cannot write " GP_SWITCHES_FILE " in %s: %s; some pauses will look "
+                           "like idle time",
+                           folder->path, strerror(errno));
+    gp_add_notice(folder, GP_NOTE, text);
+    free(text);
+}
