@@ -20,7 +20,7 @@ struct own_pages {
 
 static const uint32_t never_paused;
 
-struct gp_agent gp_agent = {.is_paused = &never_paused};
+struct gp_agent gp_agent = {.own_position = GP_NO_POSITION, .run_position = &never_paused};
 
 static struct own_pages *_Atomic all_own_pages;
 
@@ -74,23 +74,27 @@ static void after_fork_in_child(void)
     claim_own_state();
 }
 
-static struct gp_run *map_run(const char *folder)
+static void *map_file(const char *folder, const char *name, size_t size)
 {
     char path[PATH_MAX];
-    if (!folder || snprintf(path, sizeof path, "%s/" GP_RUN_FILE, folder) >= PATH_MAX)
+    if (!folder || snprintf(path, sizeof path, "%s/%s", folder, name) >= PATH_MAX)
         return NULL;
     int file = open(path, O_RDWR | O_CLOEXEC);
     if (file < 0)
         return NULL;
     struct stat status;
-    struct gp_run *run = MAP_FAILED;
-    if (!fstat(file, &status) && (size_t)status.st_size >= sizeof *run)
-        run = mmap(NULL, sizeof *run, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void *content = MAP_FAILED;
+    if (!fstat(file, &status) && (size_t)status.st_size >= size)
+        content = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     flock(file, LOCK_SH | LOCK_NB); /* lasts as long as the mapping: the folder is in use */
     close(file);
-    if (run == MAP_FAILED)
-        return NULL;
-    if (run->setup.magic == GP_RUN_MAGIC && run->setup.version == GP_FORMAT_VERSION)
+    return content == MAP_FAILED ? NULL : content;
+}
+
+static struct gp_run *map_run(const char *folder)
+{
+    struct gp_run *run = map_file(folder, GP_RUN_FILE, sizeof *run);
+    if (!run || (run->setup.magic == GP_RUN_MAGIC && run->setup.version == GP_FORMAT_VERSION))
         return run;
     munmap(run, sizeof *run);
     return NULL;
@@ -122,7 +126,9 @@ static void join_run(void)
                             .allocations = run->setup.flags & GP_RUN_ALLOCATIONS,
                             .light = run->setup.flags & GP_RUN_LIGHT};
     gp_agent.pauses_markers = run->setup.flags & GP_RUN_PAUSES_MARKERS;
-    gp_agent.is_paused = &run->status.is_paused;
+    gp_agent.switchboard = map_file(folder, GP_SWITCH_FILE, sizeof *gp_agent.switchboard);
+    gp_agent.run_position = gp_agent.switchboard ? (const uint32_t *)&gp_agent.switchboard->position
+                                                 : &run->status.is_paused;
     gp_watch_thread_exits();
     gp_agent.run = run;
 }

@@ -8,12 +8,14 @@
 
 #include "agent/sampling.h"
 #include "agent/subscribers/publishing.h"
+#include "format/control.h"
 #include "format/run.h"
 
 #define GP_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define GP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #define GP_MAX_END_HOOKS 8
+#define GP_MAX_SWITCH_HOOKS 8
 #define GP_MAX_WORKERS 32
 
 /* What belongs to one process. A child of any kind of fork finds it zeroed. */
@@ -34,6 +36,8 @@ struct gp_own {
     const struct gp_logged *last_written;
     void (*_Atomic end_hooks[GP_MAX_END_HOOKS])(void);
     _Atomic uint32_t end_hook_count;
+    void (*_Atomic switch_hooks[GP_MAX_SWITCH_HOOKS])(void);
+    struct gp_follower *follower;
     _Atomic pid_t worker_threads[GP_MAX_WORKERS];
     _Atomic int64_t begun_threads, ended_threads; /* the lasting ones */
     _Atomic bool hears_main_end;
@@ -46,12 +50,13 @@ struct gp_agent {
     bool ignores_markers;
     bool pauses_markers;
     _Atomic uint8_t unrecorded_apis; /* a bit for each that is followed only for subscribers */
-    /* The run's switch, until the program itself pauses or resumes. */
-    const volatile uint32_t *volatile is_paused;
+    _Atomic uint32_t own_position;   /* of the switch, as the process last set it */
+    const volatile uint32_t *run_position;
     gp_unwinder *unwind; /* NULL unless launches keep their stacks */
     struct gp_own *own;
     pid_t first_pid;
-    struct gp_run *run; /* NULL unless the process is being recorded */
+    struct gp_run *run;                 /* NULL unless the process is being recorded */
+    struct gp_switchboard *switchboard; /* NULL also if the run has ended */
     struct gp_options options;
     char folder[PATH_MAX];
 };
@@ -98,9 +103,14 @@ void gp_record_stack(void);
 uint32_t gp_define_code(const struct gp_code_definition *code, const char *origin);
 void gp_report_unhooked_runtimes(void);
 
+/* Pauses or resumes this process and its later forks, whatever the run's flags, until its next such
+ * call or `gpuprof ctl`. The back ends have followed when it returns. Not with the lock held. */
+void gp_switch_process(bool pauses);
+
 static inline bool gp_pauses_now(void)
 {
-    return *gp_agent.is_paused;
+    return gp_positions_pause(*gp_agent.run_position,
+                              atomic_load_explicit(&gp_agent.own_position, memory_order_relaxed));
 }
 
 static inline uint64_t gp_now(void)

@@ -56,12 +56,19 @@ GP_EXPORT void gp_before_image_ends(void (*flush)(void));
  * end needs this only to spare the program, or if its launch ids are not from gp_new_id. */
 GP_EXPORT bool gp_is_paused(void);
 
-/* For samples that are fetched after they were taken: whether there was a pause at `ns`. The run's
- * own pauses are known only if this is called during each, and between them. */
+/* For samples that are fetched after they were taken: whether there was a pause at `ns`. */
 GP_EXPORT bool gp_was_paused(uint64_t ns);
 
 /* For a call with which the program stops or starts profiling. The run may ignore those. */
 GP_EXPORT void gp_program_pauses(bool pauses);
+
+/* For a back end that turns its runtime's hooks off during a pause. Has `follow` called after each
+ * later switch, in this process only (not in its forks): at once by the thread that
+ * switched, if the process did that itself, and else by a thread of the agent's. So calls may
+ * overlap, and may find nothing changed. When one returns, the back end should be in the state that
+ * gp_is_paused gives: `gpuprof ctl` waits for that. It looks at the present state itself, after
+ * this. Returns 0 or an errno value. */
+GP_EXPORT int gp_follow_switches(void (*follow)(void));
 
 /* Set in the launch id of a call that is not to be recorded. */
 #define GP_MUTED_LAUNCH (UINT64_C(1) << 62)

@@ -1,57 +1,108 @@
-/* The calls with which a program limits what a profiler records. */
+/* Whether the process records: the run's switch, and the program's own calls. */
 #include <errno.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
 
 #include "agent/agent.h"
 
-#define REMEMBERED_SWITCHES 64
-
-/* Each is twice the time from which a state held, plus 1 for a pause. */
-static _Atomic uint64_t switches[REMEMBERED_SWITCHES];
-static _Atomic uint64_t switch_count;
+static struct gp_switch_log own_log; /* written with the lock held */
 
 bool gp_is_paused(void)
 {
-    return *gp_agent.is_paused;
+    return gp_pauses_now();
 }
 
-static void note_state(bool is_paused, uint64_t since_ns)
+/* The oldest entry is left out, since it is the next to be written. */
+static uint32_t position_at(const struct gp_switch_log *log, uint64_t ns, uint32_t otherwise)
 {
-    uint64_t count = switch_count;
-    if (count && (switches[(count - 1) % REMEMBERED_SWITCHES] & 1) == is_paused)
-        return;
-    switches[count % REMEMBERED_SWITCHES] = (count ? since_ns * 2 : 0) + is_paused;
-    atomic_compare_exchange_strong(&switch_count, &count, count + 1);
-}
-
-/* The collector stamps the status as it switches. */
-static void note_state_of_run(void)
-{
-    if (gp_agent.is_paused == &gp_agent.run->status.is_paused)
-        note_state(gp_is_paused(), gp_agent.run->status.seen.ns);
+    uint64_t count = log->count;
+    for (uint64_t age = 1; age <= count && age < GP_REMEMBERED_SWITCHES; age++) {
+        size_t index = (count - age) % GP_REMEMBERED_SWITCHES;
+        if (log->entries[index].since_ns <= ns || age == GP_REMEMBERED_SWITCHES - 1)
+            return log->entries[index].position;
+    }
+    return otherwise;
 }
 
 bool gp_was_paused(uint64_t ns)
 {
     if (!gp_attach())
         return false;
-    note_state_of_run();
-    uint64_t count = switch_count;
-    for (uint64_t age = 1; age <= count && age <= REMEMBERED_SWITCHES; age++) {
-        uint64_t entry = switches[(count - age) % REMEMBERED_SWITCHES];
-        if (entry / 2 <= ns)
-            return entry & 1;
-    }
-    return gp_is_paused();
+    uint32_t of_run = *gp_agent.run_position;
+    if (gp_agent.switchboard)
+        of_run = position_at(&gp_agent.switchboard->log, ns, of_run);
+    return gp_positions_pause(of_run, position_at(&own_log, ns, GP_NO_POSITION));
+}
+
+static void tell_back_ends(void)
+{
+    for (size_t i = 0; i < GP_MAX_SWITCH_HOOKS && gp_agent.own->switch_hooks[i]; i++)
+        gp_agent.own->switch_hooks[i]();
+}
+
+static uint32_t position_in_this_era(bool pauses)
+{
+    return (*gp_agent.run_position & ~1U) | pauses;
+}
+
+void gp_switch_process(bool pauses)
+{
+    if (!gp_attach() || gp_agent.own_position == position_in_this_era(pauses))
+        return;
+    struct gp_guard guard;
+    gp_lock(&guard);
+    gp_agent.own_position = position_in_this_era(pauses);
+    gp_log_switch(&own_log, gp_boot_ns(), gp_agent.own_position);
+    gp_unlock(&guard);
+    tell_back_ends();
+    errno = guard.saved_errno;
 }
 
 void gp_program_pauses(bool pauses)
 {
-    static const uint32_t states[] = {false, true};
-    if (!gp_attach() || !(gp_agent.run->setup.flags & GP_RUN_OBEYS_PROGRAM))
-        return;
-    note_state_of_run();
-    gp_agent.is_paused = &states[pauses];
-    note_state(pauses, gp_boot_ns());
+    if (gp_attach() && gp_agent.run->setup.flags & GP_RUN_OBEYS_PROGRAM)
+        gp_switch_process(pauses);
+}
+
+/* If none is free, the process still follows, but nobody waits for it. */
+static struct gp_follower *take_follower(struct gp_switchboard *board)
+{
+    static struct gp_follower unseen;
+    for (size_t i = 0; i < GP_MAX_FOLLOWING_PROCESSES; i++) {
+        if (gp_take_follower(&board->followers[i])) {
+            board->followers[i].position = GP_NO_POSITION;
+            board->followers[i].pid = (uint32_t)getpid();
+            return &board->followers[i];
+        }
+    }
+    return &unseen;
+}
+
+static void follow_run(bool was_asked)
+{
+    (void)was_asked;
+    struct gp_switchboard *board = gp_agent.switchboard;
+    if (!gp_agent.own->follower)
+        gp_agent.own->follower = take_follower(board);
+    uint32_t position = board->position;
+    tell_back_ends();
+    gp_agent.own->follower->position = position;
+    syscall(SYS_futex, &board->position, FUTEX_WAIT, position, NULL);
+}
+
+int gp_follow_switches(void (*follow)(void))
+{
+    static struct gp_worker watcher = {
+        .name = "gpuprof-switch", .period_ns = 1, .work = follow_run};
+    if (!gp_attach())
+        return 0;
+    for (size_t i = 0; i < GP_MAX_SWITCH_HOOKS; i++) {
+        void (*found)(void) = NULL;
+        if (atomic_compare_exchange_strong(&gp_agent.own->switch_hooks[i], &found, follow) ||
+            found == follow)
+            return gp_agent.switchboard ? gp_start_worker(&watcher) : 0;
+    }
+    return ENOSPC;
 }
 
 static void *switch_and_find(bool pauses, const char *name, const void *caller)

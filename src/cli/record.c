@@ -34,6 +34,9 @@ static const char usage[] =
     "                          30s:500ms:60s; a further --period begins when this one is over\n"
     "  --paused                record them only between the program's own calls to start and\n"
     "                          stop a profiler, such as cudaProfilerStart and roctracer_start\n"
+    "  --light                 for production: short windows of device work, with estimated "
+    "totals\n"
+    "  --ring SIZE             keep only the newest events, in so much disk (at least 1M)\n"
     "  --job KEY               commands with the same key share a recording\n"
     "  --spool-limit SIZE      uncompressed events that one process may have waiting\n"
     "                          (4M to 8G; default 1G)\n"
@@ -41,6 +44,8 @@ static const char usage[] =
     "  -q, --quiet             print only problems\n" GP_COUNTER_USAGE;
 
 #define LEAST_SPOOL_LIMIT (UINT64_C(4) << 20)
+#define LEAST_RING (UINT64_C(1) << 20)
+#define LARGEST_RING (UINT64_C(1) << 40)
 #define HOST_INTERVAL_NS (10 * GP_NS_PER_MS)
 #define LEAST_HOST_INTERVAL_NS 100000
 
@@ -56,6 +61,8 @@ enum {
     OPTION_STACKS,
     OPTION_PERIOD,
     OPTION_PAUSED,
+    OPTION_LIGHT,
+    OPTION_RING,
     OPTION_JOB,
     OPTION_SPOOL_LIMIT,
     OPTION_SPOOL_DIR
@@ -143,6 +150,8 @@ static struct settings parse(int argc, char **argv)
         {"stacks", no_argument, NULL, OPTION_STACKS},
         {"period", required_argument, NULL, OPTION_PERIOD},
         {"paused", no_argument, NULL, OPTION_PAUSED},
+        {"light", no_argument, NULL, OPTION_LIGHT},
+        {"ring", required_argument, NULL, OPTION_RING},
         {"job", required_argument, NULL, OPTION_JOB},
         {"spool-limit", required_argument, NULL, OPTION_SPOOL_LIMIT},
         {"spool-dir", required_argument, NULL, OPTION_SPOOL_DIR},
@@ -187,6 +196,12 @@ static struct settings parse(int argc, char **argv)
             break;
         case OPTION_PAUSED:
             request->schedule.starts_paused = true;
+            break;
+        case OPTION_LIGHT:
+            request->run.flags |= GP_RUN_LIGHT;
+            break;
+        case OPTION_RING:
+            request->run.ring.size = gp_byte_size("--ring", optarg, LEAST_RING, LARGEST_RING);
             break;
         case OPTION_JOB:
             request->job = optarg;

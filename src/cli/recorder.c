@@ -113,7 +113,7 @@ static void record_pass(struct recording *job, const struct gp_run_request *run,
     }
     if (job->request->before_pass)
         job->request->before_pass(pass, run->recording);
-    gp_pause_run(&folder, gp_schedule_pauses(schedule, 0, &(uint64_t){0}));
+    gp_pause_run(&folder, gp_schedule_pauses(schedule, 0, &(uint64_t){0}), false);
     int status = gp_collect(&folder, start(&folder, run), schedule);
     gp_close_run_folder(&folder);
     gp_stop_supervising();

@@ -30,7 +30,7 @@ int gp_collect(struct gp_run_folder *folder, pid_t program, const struct gp_sche
         uint64_t lasts_ns = 0;
         status.is_paused = gp_schedule_pauses(schedule, now - started, &lasts_ns);
         if (folder->shared->status.is_paused != status.is_paused)
-            gp_pause_run(folder, status.is_paused);
+            gp_pause_run(folder, status.is_paused, false);
         bool beats = now >= next_heartbeat, checks_life = now >= next_life_check;
         if (beats) {
             gp_write_run_status(folder, status);

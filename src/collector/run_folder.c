@@ -3,9 +3,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/timex.h>
 #include <sys/vfs.h>
 
@@ -154,6 +157,30 @@ static void place_spools(struct gp_run_folder *folder, const char *parent, const
     free(link);
 }
 
+static void *map_shared(const struct gp_run_folder *folder, int file, size_t size)
+{
+    void *content = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (content == MAP_FAILED)
+        gp_fatal("cannot map a file in %s: %s; choose another place with --spool-dir",
+                 folder->spool_path, strerror(errno));
+    return content;
+}
+
+static void create_switchboard(struct gp_run_folder *folder)
+{
+    struct gp_switchboard blank = {0};
+    int file = create_file(folder->spool_path, GP_SWITCH_FILE, &blank, sizeof blank);
+    folder->switchboard = map_shared(folder, file, sizeof blank);
+    close(file);
+    pthread_mutexattr_t kind;
+    pthread_mutexattr_init(&kind);
+    pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
+    for (size_t i = 0; i < GP_MAX_FOLLOWING_PROCESSES; i++)
+        pthread_mutex_init(&folder->switchboard->followers[i].holder, &kind);
+    pthread_mutexattr_destroy(&kind);
+}
+
 void gp_create_run_folder(struct gp_run_folder *folder, const struct gp_run_request *request)
 {
     struct gp_run run = {0};
@@ -172,11 +199,8 @@ void gp_create_run_folder(struct gp_run_folder *folder, const struct gp_run_requ
     place_spools(folder,
                  request->spool_parent ? request->spool_parent : choose_spool_parent(folder->path),
                  &run, request);
-    folder->shared =
-        mmap(NULL, sizeof run, PROT_READ | PROT_WRITE, MAP_SHARED, folder->shared_file, 0);
-    if (folder->shared == MAP_FAILED)
-        gp_fatal("cannot map a file in %s: %s; choose another place with --spool-dir",
-                 folder->spool_path, strerror(errno));
+    folder->shared = map_shared(folder, folder->shared_file, sizeof run);
+    create_switchboard(folder);
 }
 
 void gp_write_run_status(struct gp_run_folder *folder, struct gp_run_status status)
@@ -192,13 +216,33 @@ void gp_write_run_status(struct gp_run_folder *folder, struct gp_run_status stat
                                        sizeof(struct gp_run) + folder->clock_notes * sizeof note);
 }
 
-void gp_pause_run(struct gp_run_folder *folder, bool pauses)
+void gp_pause_run(struct gp_run_folder *folder, bool pauses, bool is_order)
 {
+    struct gp_switchboard *board = folder->switchboard;
+    uint32_t position = (board->position & ~1U) + (is_order ? 2 : 0) + pauses;
+    gp_log_switch(&board->log, board->log.count ? gp_boot_ns() : 0, position);
+    board->position = position;
+    syscall(SYS_futex, &board->position, FUTEX_WAKE, INT_MAX);
     struct gp_run_status status = folder->shared->status;
     status.is_paused = pauses;
     status.seen = gp_pair_clocks(folder->shared->setup.clock);
     status.checksum = status.checksum ? GP_CHECKSUM(&status) : 0;
     gp_write_at(folder->shared_file, &status, sizeof status, offsetof(struct gp_run, status));
+}
+
+uint32_t gp_find_straggler(const struct gp_run_folder *folder)
+{
+    for (size_t i = 0; i < GP_MAX_FOLLOWING_PROCESSES; i++) {
+        struct gp_follower *follower = &folder->switchboard->followers[i];
+        /* Within an era, only the schedule has switched since. */
+        if (!follower->pid || (follower->position ^ folder->switchboard->position) < 2)
+            continue;
+        if (!gp_take_follower(follower))
+            return follower->pid;
+        follower->pid = 0;
+        pthread_mutex_unlock(&follower->holder);
+    }
+    return 0;
 }
 
 void gp_add_notice(struct gp_run_folder *folder, enum gp_severity severity, const char *text)
@@ -272,6 +316,8 @@ static bool holds_spools(const struct gp_run_folder *folder)
 
 void gp_close_run_folder(struct gp_run_folder *folder)
 {
+    remove_entry(folder->spool_path, GP_SWITCH_FILE);
+    munmap(folder->switchboard, sizeof *folder->switchboard);
     if (folder->spools_elsewhere) {
         bool is_in_use = flock(folder->shared_file, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
         if (!is_in_use && !holds_spools(folder)) {

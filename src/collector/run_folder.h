@@ -2,6 +2,7 @@
 #ifndef GP_COLLECTOR_RUN_FOLDER_H
 #define GP_COLLECTOR_RUN_FOLDER_H
 
+#include "format/control.h"
 #include "format/counting.h"
 #include "format/run.h"
 #include "format/sampling.h"
@@ -32,6 +33,7 @@ struct gp_run_folder {
     int file;        /* the run file in the recording */
     int shared_file; /* the one beside the spools; the same, unless `spools_elsewhere` */
     struct gp_run *shared;
+    struct gp_switchboard *switchboard;
     struct gp_ring_request ring;
     uint64_t clock_notes;
     struct gp_bytes notices; /* their text */
@@ -43,8 +45,12 @@ void gp_create_run_folder(struct gp_run_folder *folder, const struct gp_run_requ
 /* Stamps `status` with the time, and stores both. */
 void gp_write_run_status(struct gp_run_folder *folder, struct gp_run_status status);
 
-/* Switches all agents, at once. It may be called before the program starts. */
-void gp_pause_run(struct gp_run_folder *folder, bool pauses);
+/* Switches all agents, at once; those that have switched themselves only if it `is_order`. It may
+ * be called before the program starts. */
+void gp_pause_run(struct gp_run_folder *folder, bool pauses, bool is_order);
+
+/* A process whose back ends have not yet followed the last switch, or 0. */
+uint32_t gp_find_straggler(const struct gp_run_folder *folder);
 
 /* Removes the spools' own folder too, if nothing is left there and no process can still need it.
  * `path` and `notices` stay, for the caller to free. */

@@ -55,7 +55,7 @@ struct gp_run_status {
     uint32_t program_pid;
     uint32_t has_ended;
     int32_t wait_status;
-    uint32_t is_paused;        /* agents read it at each event */
+    uint32_t is_paused;        /* as the switchboard has it */
     struct gp_clock_pair seen; /* the program's end, or the last time that it was seen alive */
     uint64_t checksum;
 };
