@@ -75,6 +75,31 @@ static inline uint64_t gp_pid_space(void)
     return gp_hash(pid_namespace.st_ino, boot, size);
 }
 
+/* Equal where CLOCK_BOOTTIME is the same: one boot, and time namespaces with equal offsets. */
+static inline uint64_t gp_clock_space(void)
+{
+    char text[256];
+    size_t size = gp_read_small_file("/proc/sys/kernel/random/boot_id", text, sizeof text / 2);
+    size += gp_read_small_file("/proc/self/timens_offsets", text + size, sizeof text / 2);
+    return gp_hash(0, text, size);
+}
+
+/* CLOCK_REALTIME - CLOCK_BOOTTIME: the tightest of a few, since any one may be interrupted. */
+static inline int64_t gp_realtime_offset_ns(void)
+{
+    uint64_t offset = 0, tightest = UINT64_MAX;
+    for (int i = 0; i < 4; i++) {
+        uint64_t before = gp_boot_ns();
+        uint64_t now = gp_read_clock(CLOCK_REALTIME);
+        uint64_t width = gp_boot_ns() - before;
+        if (width < tightest) {
+            tightest = width;
+            offset = now - before - width / 2;
+        }
+    }
+    return (int64_t)offset;
+}
+
 static inline void gp_find_rank(struct gp_identity *identity)
 {
     /* The innermost launcher first: torchrun may run under mpirun, and that under Slurm. */
