@@ -8,7 +8,7 @@
  * Totals are estimated as those of the traced launches, times all launches over the traced. */
 GP_EXPORT void gp_count_launch(bool is_traced);
 
-/* Inside the agent: this process has switched itself, apart from its run. Takes the lock. */
-void gp_log_own_switch(bool pauses);
+/* Inside the agent, with the lock: records gp_agent.own_position, unless this process has. */
+void gp_record_own_position(uint64_t since_ns);
 
 #endif

@@ -29,12 +29,12 @@ static bool store(const char *folder, const struct gp_logged_switch *entry, uint
     return !close(file) && is_written;
 }
 
-void gp_log_switch(struct gp_switch_log *log, struct gp_run_folder *folder, bool pauses)
+void gp_write_switch(struct gp_switch_file *log, struct gp_run_folder *folder, uint32_t position)
 {
     uint64_t capacity = capacity_of(&folder->ring);
     if (folder->ring.keeps_oldest && log->count == capacity)
         return;
-    struct gp_logged_switch entry = {log->count++, gp_boot_ns(), pauses, 0};
+    struct gp_logged_switch entry = {log->count++, gp_boot_ns(), position, 0};
     entry.checksum = GP_CHECKSUM(&entry);
     if (store(folder->path, &entry, entry.number % capacity) || log->has_failed)
         return;

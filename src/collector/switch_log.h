@@ -10,12 +10,12 @@
 struct gp_run_folder;
 
 /* Start it zeroed. */
-struct gp_switch_log {
+struct gp_switch_file {
     uint64_t count;
     bool has_failed;
 };
 
-/* For each switch of the run, also one to the state that it has: that overrules the processes'. */
-void gp_log_switch(struct gp_switch_log *log, struct gp_run_folder *folder, bool pauses);
+/* For each change of the run's position. */
+void gp_write_switch(struct gp_switch_file *log, struct gp_run_folder *folder, uint32_t position);
 
 #endif

@@ -11,14 +11,13 @@
 struct gp_logged_switch {
     uint64_t number; /* from 0 */
     uint64_t ns;
-    uint64_t pauses;
+    uint64_t position; /* see control.h */
     uint64_t checksum;
 };
 
 /* The subject of a SWITCH record */
 enum gp_switch_subject {
-    GP_SWITCH_RESUMES, /* these two: the process switched itself */
-    GP_SWITCH_PAUSES,
+    GP_SWITCH_OWN,    /* the process switched itself; the first field is its position */
     GP_SWITCH_TRACES, /* with --light, the first launch of a window; the fields count all before */
     GP_SWITCH_SKIPS   /* likewise the first after it, and the end of the image */
 };
