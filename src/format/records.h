@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define GP_FORMAT_VERSION 4
+#define GP_FORMAT_VERSION 5
 
 /* A record is a head, a time, the 64-bit fields of its kind, and a blob padded to 8 bytes.
  * X(kind, fields): the comment gives `subject`; the fields; the blob. */
@@ -25,7 +25,8 @@
     X(OPEN_SPANS, 0)  /* how many spans are open, carried or not; -; - */ \
     X(STACK, 0)       /* -; -; the frames of the CALL that follows */     \
     X(PC_SAMPLE, 2)   /* -; submission or 0, work-group; gp_sample */     \
-    X(HOST_SAMPLE, 2) /* tid; weight, name id of the thread; frames */
+    X(HOST_SAMPLE, 2) /* tid; weight, name id of the thread; frames */    \
+    X(SWITCH, 2)      /* gp_switch_subject; launches traced, launches skipped; - */
 
 enum gp_record_kind {
     GP_RECORD_NONE,

@@ -33,7 +33,8 @@ enum gp_chunk_type {
     GP_CHUNK_WORK,       /* WORK records in any order, in ns */
     GP_CHUNK_FOREIGN,    /* a vendor's records, in ticks */
     GP_CHUNK_DEFINITIONS,
-    GP_CHUNK_SAMPLES /* of kernels and of the host, in any order, in ns */
+    GP_CHUNK_SAMPLES, /* of kernels and of the host, in any order, in ns */
+    GP_CHUNK_SWITCHES /* where a process paused and resumed, in ns */
 };
 
 struct gp_chunk {
@@ -101,7 +102,7 @@ static inline size_t gp_chunk_capacity(size_t units)
 static inline bool gp_chunk_is_sound(const struct gp_chunk *chunk)
 {
     return chunk->magic == GP_CHUNK_MAGIC && chunk->checksum == GP_CHECKSUM(chunk) &&
-           chunk->type >= GP_CHUNK_THREAD && chunk->type <= GP_CHUNK_SAMPLES && chunk->units &&
+           chunk->type >= GP_CHUNK_THREAD && chunk->type <= GP_CHUNK_SWITCHES && chunk->units &&
            chunk->units <= GP_MAX_CHUNK_UNITS && chunk->used <= gp_chunk_capacity(chunk->units);
 }
 

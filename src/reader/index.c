@@ -57,7 +57,7 @@ static void add_piece(struct indexer *indexer, const struct gp_block *block, enu
         }
         return;
     }
-    if (block->type < GP_CHUNK_THREAD || block->type > GP_CHUNK_SAMPLES) {
+    if (block->type < GP_CHUNK_THREAD || block->type > GP_CHUNK_SWITCHES) {
         image->damaged_parts++;
         return;
     }

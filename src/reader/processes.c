@@ -50,6 +50,7 @@ static void describe(struct gp_reader *reader, struct gp_image_state *state)
         .pid = identity->pid,
         .parent_pid = identity->parent_pid,
         .rank = has_rank ? identity->rank : -1,
+        .rank_count = has_rank ? (uint32_t)identity->rank_count : 0,
         .command = gp_keep_text(reader, image->command, sizeof image->command),
         .begin_ns = begin_ns,
         .end_ns = GP_MAX(begin_ns, GP_MAX(image->end_ns, state->last_sample_ns)),

@@ -59,6 +59,11 @@ struct gp_process {
     const char *origin;  /* the tool and files that it was imported from, or "" */
     uint32_t host_index; /* in gp_catalog.hosts */
     uint32_t rank_count; /* of its job; 0 if it has no rank */
+    /* A ring has overwritten what came before, and begin_ns and end_ns are no earlier; or 0. */
+    uint64_t kept_from_ns;
+    uint64_t kept_until_ns; /* likewise, if what came after was discarded */
+    bool is_snapshot;       /* if it is running, end_ns is when the snapshot was taken */
+    bool is_paused;         /* its events may have gone unrecorded towards its end */
 };
 
 static inline uint64_t gp_aligned(const struct gp_process *process, uint64_t ns)
@@ -130,6 +135,8 @@ struct gp_span {
     bool unfinished;
     /* If imported: add this to begin_ns to have it begin after the spans around it. 0 as a rule. */
     uint8_t tie_ns;
+    bool is_cut;     /* clipped to its process's kept_from_ns or kept_until_ns */
+    uint64_t cut_ns; /* how long before begin_ns it really began */
 };
 
 struct gp_value {

@@ -160,16 +160,16 @@ static void remark_on_run(struct gp_reader *reader, const struct gp_run_state *r
                         "could not measure these counters");
 }
 
-static void remark_on_ranks(struct gp_reader *reader)
+void gp_remark_on_ranks(struct gp_reader *reader)
 {
     struct gp_table seen = {0};
     size_t rank_count = 0;
-    for (size_t i = 0; i < reader->images.count; i++) {
-        const struct gp_image_state *image = reader->images.items[i];
-        if (image->process.rank < 0)
+    for (size_t i = 0; i < reader->processes.count; i++) {
+        const struct gp_process *process = reader->processes.items[i];
+        if (process->rank < 0)
             continue;
-        rank_count = GP_MAX(rank_count, (size_t)image->image.identity.rank_count);
-        gp_table_put(&seen, (uint64_t)image->process.rank, true);
+        rank_count = GP_MAX(rank_count, (size_t)process->rank_count);
+        gp_table_put(&seen, (uint64_t)process->rank, true);
     }
     struct gp_bytes list = {0};
     size_t missing = 0;
@@ -193,5 +193,5 @@ void gp_remark_on_recording(struct gp_reader *reader)
     if (!reader->runs.count)
         gp_remark(reader, "damage", true, "%s holds no run", reader->path);
     if (!reader->is_one_run)
-        remark_on_ranks(reader);
+        gp_remark_on_ranks(reader);
 }

@@ -213,5 +213,6 @@ void gp_end_selection(struct gp_reader *reader);
 void gp_remark(struct gp_reader *reader, const char *kind, bool spoils, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 void gp_remark_on_recording(struct gp_reader *reader);
+void gp_remark_on_ranks(struct gp_reader *reader);
 
 #endif
