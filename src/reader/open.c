@@ -5,12 +5,15 @@
 
 #include "format/files.h"
 #include "format/liveness.h"
+#include "reader/hosts.h"
 #include "reader/sampling.h"
 #include "support/message.h"
 
 #define MAX_UNLISTED 1024
 #define HEARTBEAT_LIMIT_NS (10 * (int64_t)GP_NS_PER_S)
 #define SAME_BOOT_NS (60 * (int64_t)GP_NS_PER_S) /* by when a host's clocks say that it started */
+
+#define TOO_NEW "%s has format version %u, and this gpuprof reads up to %d; use a newer one"
 
 struct numbers {
     uint32_t *items;
@@ -30,10 +33,9 @@ static bool collector_is_active(const struct gp_run *run)
 static void load_run(struct gp_reader *reader, struct gp_run_state *run, const char *elsewhere)
 {
     int file = gp_open_run_file(run->path, &run->file);
+    run->is_sound = file >= 0;
     if (file < 0)
         return;
-    run->is_sound = true;
-    reader->newest_version = GP_MAX(reader->newest_version, run->file.setup.version);
     *GP_APPEND(run->timescale.pairs) = run->file.setup.started;
     struct gp_clock_note note;
     uint64_t offset = sizeof run->file;
@@ -54,7 +56,6 @@ static void load_run(struct gp_reader *reader, struct gp_run_state *run, const c
     else
         run->file.status = (struct gp_run_status){0};
     run->is_active = collector_is_active(&run->file);
-    gp_load_sampling(run);
     if (run->file.setup.flags & GP_RUN_COUNTS && !(run->counting = gp_load_counting(run->path)))
         gp_remark(reader, "damage", true,
                   "%s/" GP_COUNTING_FILE " is damaged or missing: only the raw counters of the "
@@ -81,10 +82,8 @@ static int by_number(const void *left, const void *right)
     return GP_COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-static void add_run(struct gp_reader *reader, const char *name)
+static void index_run(struct gp_reader *reader, struct gp_run_state *run)
 {
-    struct gp_run_state *run = GP_NEW(reader, struct gp_run_state);
-    run->path = gp_format("%s/%s", reader->path, name);
     char *elsewhere = gp_format("%s/" GP_SPOOL_LINK, run->path);
     load_run(reader, run, elsewhere);
     struct numbers numbers = {0};
@@ -95,11 +94,6 @@ static void add_run(struct gp_reader *reader, const char *name)
     size_t unlisted = GP_MIN(run->file.numbers_taken, numbers.count + MAX_UNLISTED);
     for (uint32_t number = 1; number <= unlisted; number++)
         *GP_APPEND(numbers) = number;
-    if (!run->is_sound && !numbers.count) { /* not ours */
-        free(run->path);
-        return;
-    }
-    *GP_APPEND(reader->runs) = run;
     if (numbers.count)
         qsort(numbers.items, numbers.count, sizeof *numbers.items, by_number);
     size_t first = reader->images.count;
@@ -114,6 +108,41 @@ static void add_run(struct gp_reader *reader, const char *name)
     run->images_found = (uint32_t)(reader->images.count - first);
     gp_timescale_settle(&run->timescale);
     gp_settle_processes(reader, run, first);
+}
+
+struct gp_run_state *gp_add_run(struct gp_reader *reader, const char *path,
+                                const struct gp_run_setup *setup)
+{
+    struct gp_run_state *run = GP_NEW(reader, struct gp_run_state);
+    run->path = gp_format("%s", path);
+    run->file.setup = *setup;
+    run->is_sound = setup->magic;
+    reader->newest_version = GP_MAX(reader->newest_version, setup->version);
+    gp_load_sampling(run);
+    return *GP_APPEND(reader->runs) = run;
+}
+
+static bool has_images(const char *folder)
+{
+    char *elsewhere = gp_format("%s/" GP_SPOOL_LINK, folder);
+    struct numbers numbers = {0};
+    list_images(elsewhere, &numbers);
+    list_images(folder, &numbers);
+    free(elsewhere);
+    free(numbers.items);
+    return numbers.count;
+}
+
+static void add_run(struct gp_reader *reader, const char *name)
+{
+    char *path = gp_format("%s/%s", reader->path, name);
+    struct gp_run run;
+    int file = gp_open_run_file(path, &run);
+    if (file >= 0)
+        close(file);
+    if (file >= 0 || has_images(path)) /* else it is not ours */
+        gp_add_run(reader, path, &run.setup);
+    free(path);
 }
 
 /* `folder` is "", or a path inside the reader's that ends in a slash. The folder of `rocprof -d`
@@ -150,8 +179,10 @@ static uint64_t started_at(const struct gp_run_state *run)
 
 static int by_start(const void *left, const void *right)
 {
-    return GP_COMPARE(started_at(*(struct gp_run_state *const *)left),
-                      started_at(*(struct gp_run_state *const *)right));
+    const struct gp_run_state *a = *(struct gp_run_state *const *)left;
+    const struct gp_run_state *b = *(struct gp_run_state *const *)right;
+    return started_at(a) != started_at(b) ? GP_COMPARE(started_at(a), started_at(b))
+                                          : strcmp(a->path, b->path);
 }
 
 static bool share_clock(const struct gp_run_setup *a, const struct gp_run_setup *b)
@@ -168,33 +199,70 @@ static int by_host(const void *left, const void *right)
                                         : GP_COMPARE(a->process.begin_ns, b->process.begin_ns);
 }
 
-/* A host's number is that of its first run. */
-static void arrange_hosts(struct gp_reader *reader)
+/* The key under which the latest run of this one's host is, or will be. */
+static uint64_t key_of_host(const struct gp_reader *reader, const struct gp_table *latest,
+                            const struct gp_run_setup *setup)
 {
-    struct gp_run_state **runs = reader->runs.items;
-    qsort(runs, reader->runs.count, sizeof *runs, by_start);
+    uint64_t key = gp_hash(0, setup->recorder.host, strnlen(setup->recorder.host, GP_HOST_SIZE));
+    for (const struct gp_run_state *other; (other = gp_table_get_pointer(latest, key)); key++)
+        if (share_clock(&reader->runs.items[other->host]->file.setup, setup))
+            break;
+    return key;
+}
+
+/* A run that does not say where it was goes with the first. */
+void gp_arrange_hosts(struct gp_reader *reader)
+{
+    struct gp_table latest = {0};
+    for (size_t i = 0; i < reader->runs.count; i++) {
+        struct gp_run_state *run = reader->runs.items[i];
+        const struct gp_run_state *like = run->is_sound ? run : reader->runs.items[0];
+        uint64_t key = key_of_host(reader, &latest, &like->file.setup);
+        struct gp_run_state *before = gp_table_get_pointer(&latest, key);
+        run->host = before ? before->host : (uint32_t)i;
+        run->host_index = before ? before->host_index : (uint32_t)reader->first_runs.count;
+        *(before ? &before->next_of_host : GP_APPEND(reader->first_runs)) = run;
+        gp_table_put(&latest, key, (uintptr_t)run);
+    }
+    gp_table_free(&latest);
+    reader->catalog.host_count = reader->first_runs.count;
+    if (reader->runs.count) {
+        const struct gp_run_setup *first = &reader->runs.items[0]->file.setup;
+        reader->catalog.command = gp_keep_text(reader, first->command, sizeof first->command);
+    }
+}
+
+void gp_align_by_wall_clocks(struct gp_reader *reader)
+{
+    struct gp_run_state **firsts = reader->first_runs.items;
+    reader->catalog.begin_ns = reader->processes.count ? UINT64_MAX : 0;
+    for (size_t i = 0; i < reader->processes.count; i++) {
+        struct gp_process *process = (struct gp_process *)reader->processes.items[i];
+        process->align_ns = firsts[process->host_index]->file.setup.realtime_offset_ns -
+                            firsts[0]->file.setup.realtime_offset_ns;
+        reader->catalog.begin_ns =
+            GP_MIN(reader->catalog.begin_ns, gp_aligned(process, process->begin_ns));
+    }
+}
+
+void gp_index_runs(struct gp_reader *reader)
+{
     for (size_t i = 0; i < reader->runs.count; i++)
-        while (runs[i]->is_sound &&
-               !share_clock(&runs[runs[i]->host]->file.setup, &runs[i]->file.setup))
-            runs[i]->host++;
-    qsort(reader->images.items, reader->images.count, sizeof *reader->images.items, by_host);
-    reader->catalog.command =
-        gp_keep_text(reader, runs[0]->file.setup.command, sizeof runs[0]->file.setup.command);
-    reader->catalog.begin_ns = UINT64_MAX;
+        index_run(reader, reader->runs.items[i]);
+    if (reader->newest_version > GP_FORMAT_VERSION)
+        gp_fatal(TOO_NEW, reader->path, reader->newest_version, GP_FORMAT_VERSION);
+    if (reader->images.count)
+        qsort(reader->images.items, reader->images.count, sizeof *reader->images.items, by_host);
     for (size_t i = 0; i < reader->images.count; i++) {
         struct gp_image_state *image = reader->images.items[i];
         struct gp_process *process = &image->process;
         process->index = (uint32_t)i;
-        process->align_ns = runs[image->run->host]->file.setup.realtime_offset_ns -
-                            runs[0]->file.setup.realtime_offset_ns;
-        reader->catalog.begin_ns =
-            GP_MIN(reader->catalog.begin_ns, gp_aligned(process, process->begin_ns));
+        process->host_index = image->run->host_index;
+        process->rank_count = process->rank < 0 ? 0 : (uint32_t)image->image.identity.rank_count;
         *GP_APPEND(reader->processes) = process;
     }
-    reader->catalog.processes = reader->processes.items;
-    reader->catalog.process_count = reader->processes.count;
-    reader->catalog.processors = reader->processors.items;
-    reader->catalog.processor_count = reader->processors.count;
+    gp_publish_catalog(reader);
+    gp_align_by_wall_clocks(reader);
 }
 
 static void explain_refusal(const char *path, int error)
@@ -212,15 +280,22 @@ static void explain_refusal(const char *path, int error)
         gp_message("cannot read %s/" GP_JOB_FILE ": %s", path, strerror(error));
 }
 
-struct gp_reader *gp_reader_open_run(const char *path, const char *run)
+struct gp_reader *gp_new_reader(const char *path)
 {
     struct gp_reader *reader = gp_allocate(sizeof *reader);
     size_t size = strlen(path);
     while (size > 1 && path[size - 1] == '/')
         size--;
     reader->path = gp_copy_text(path, size);
-    reader->is_one_run = run;
+    reader->catalog.job = reader->catalog.command = "";
     gp_names_init(&reader->names);
+    return reader;
+}
+
+static struct gp_reader *survey(const char *path, const char *run)
+{
+    struct gp_reader *reader = gp_new_reader(path);
+    reader->is_one_run = run;
     struct gp_job job = {0};
     int error = gp_read_job(path, &job);
     size_t inner_recordings = 0;
@@ -231,8 +306,7 @@ struct gp_reader *gp_reader_open_run(const char *path, const char *run)
     unsigned version = GP_MAX(reader->newest_version, error ? 0 : job.version);
     if (version > GP_FORMAT_VERSION || (error && !reader->runs.count)) {
         if (version > GP_FORMAT_VERSION)
-            gp_message("%s has format version %u, and this gpuprof reads up to %d; use a newer one",
-                       path, version, GP_FORMAT_VERSION);
+            gp_message(TOO_NEW, path, version, GP_FORMAT_VERSION);
         else
             explain_refusal(path, error);
         gp_reader_close(reader);
@@ -244,13 +318,59 @@ struct gp_reader *gp_reader_open_run(const char *path, const char *run)
     if (error && !inner_recordings)
         gp_remark(reader, "damage", true, "%s/" GP_JOB_FILE " is damaged or missing", reader->path);
     reader->catalog.job = gp_keep_text(reader, job.key, sizeof job.key);
-    reader->catalog.command = "";
-    if (reader->images.count)
-        arrange_hosts(reader);
+    if (reader->runs.count)
+        qsort(reader->runs.items, reader->runs.count, sizeof *reader->runs.items, by_start);
+    gp_arrange_hosts(reader);
+    return reader;
+}
+
+struct gp_reader *gp_reader_survey(const char *path)
+{
+    return survey(path, NULL);
+}
+
+struct gp_reader *gp_reader_open_run(const char *path, const char *run)
+{
+    struct gp_reader *reader = survey(path, run);
+    if (reader)
+        gp_index_runs(reader);
     return reader;
 }
 
 struct gp_reader *gp_reader_open(const char *path)
 {
     return gp_reader_open_run(path, NULL);
+}
+
+static void add_run_again(struct gp_reader *reader, const struct gp_run_state *run)
+{
+    if (access(run->path, F_OK))
+        gp_fatal("cannot open %s: %s; the recording must stay in place, and have that path for all "
+                 "that read it",
+                 run->path, strerror(errno));
+    gp_add_run(reader, run->path, &run->file.setup);
+}
+
+struct gp_reader *gp_open_host(const struct gp_reader *whole, size_t host_index)
+{
+    struct gp_reader *part = gp_new_reader(whole->path);
+    part->is_part = part->is_one_run = true;
+    for (const struct gp_run_state *run = whole->first_runs.items[host_index]; run;
+         run = run->next_of_host)
+        add_run_again(part, run);
+    gp_arrange_hosts(part);
+    gp_index_runs(part);
+    return part;
+}
+
+struct gp_reader *gp_reader_reopen(const struct gp_reader *reader)
+{
+    struct gp_reader *again = gp_new_reader(reader->path);
+    again->is_part = reader->is_part;
+    again->is_one_run = reader->is_one_run;
+    for (size_t i = 0; i < reader->runs.count; i++)
+        add_run_again(again, reader->runs.items[i]);
+    gp_arrange_hosts(again);
+    gp_index_runs(again);
+    return again;
 }

@@ -13,10 +13,11 @@
 #define PUBLISH(catalog, items_member, count_member, array) \
     ((catalog)->items_member = (array).items, (catalog)->count_member = (array).count)
 
-void gp_reader_skim(struct gp_reader *reader)
+void gp_publish_catalog(struct gp_reader *reader)
 {
-    gp_remark_on_recording(reader);
     struct gp_catalog *catalog = &reader->catalog;
+    PUBLISH(catalog, processes, process_count, reader->processes);
+    PUBLISH(catalog, processors, processor_count, reader->processors);
     PUBLISH(catalog, threads, thread_count, reader->threads);
     PUBLISH(catalog, devices, device_count, reader->devices);
     PUBLISH(catalog, streams, stream_count, reader->streams);
@@ -28,10 +29,23 @@ void gp_reader_skim(struct gp_reader *reader)
     catalog->whole = true;
     for (size_t i = 0; i < catalog->remark_count; i++)
         catalog->whole &= !catalog->remarks[i].spoils;
+}
+
+void gp_find_end(struct gp_reader *reader)
+{
+    struct gp_catalog *catalog = &reader->catalog;
     for (size_t i = 0; i < catalog->process_count; i++) {
         const struct gp_process *process = catalog->processes[i];
         catalog->end_ns = GP_MAX(catalog->end_ns, gp_aligned(process, process->end_ns));
     }
+}
+
+void gp_reader_skim(struct gp_reader *reader)
+{
+    if (reader->runs.count || !reader->kept_rank_count)
+        gp_remark_on_recording(reader);
+    gp_publish_catalog(reader);
+    gp_find_end(reader);
 }
 
 void gp_reader_read(struct gp_reader *reader, const struct gp_visitor *visitor)
@@ -48,7 +62,7 @@ void gp_reader_read(struct gp_reader *reader, const struct gp_visitor *visitor)
     for (size_t i = 0; i < reader->images.count; i++)
         for (size_t j = 0; j < images[i]->pieces.count; j++)
             reader->total_records += images[i]->pieces.items[j].record_count;
-    if (reader->total_records && isatty(STDERR_FILENO))
+    if (reader->total_records && !reader->is_part && isatty(STDERR_FILENO))
         reader->next_progress_ns = gp_boot_ns() + QUIET_NS;
     for (size_t first = 0, end = 0; first < reader->images.count; first = end) {
         while (end < reader->images.count && images[end]->run->host == images[first]->run->host)
@@ -87,6 +101,66 @@ static void free_image(struct gp_image_state *image)
     gp_table_free(&image->sampling_rates);
 }
 
+static void free_run(struct gp_run_state *run)
+{
+    free(run->path);
+    gp_free_loaded_counting(run->counting);
+    free(run->timescale.pairs.items);
+}
+
+/* What is lost to a whole run is told of its program, or else of a process that stays. */
+static void keep_runs_of_images(struct gp_reader *reader)
+{
+    struct gp_table kept_runs = {0};
+    for (size_t i = 0; i < reader->images.count; i++) {
+        struct gp_image_state *image = reader->images.items[i];
+        gp_table_put(&kept_runs, (uintptr_t)image->run, true);
+        if (image->run->program && !gp_keeps_rank(reader, image->run->program->process.rank))
+            image->run->program = image;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < reader->runs.count; i++) {
+        struct gp_run_state *run = reader->runs.items[i];
+        if (gp_table_get(&kept_runs, (uintptr_t)run))
+            reader->runs.items[kept++] = run;
+        else
+            free_run(run);
+    }
+    reader->runs.count = kept;
+    gp_table_free(&kept_runs);
+}
+
+#define KEEP_IF_RANK_IS(reader, array, process_of_item)         \
+    do {                                                        \
+        size_t kept = 0;                                        \
+        for (size_t i = 0; i < (array).count; i++) {            \
+            __auto_type item = (array).items[i];                \
+            if (gp_keeps_rank(reader, (process_of_item)->rank)) \
+                (array).items[kept++] = item;                   \
+        }                                                       \
+        (array).count = kept;                                   \
+    } while (0)
+
+void gp_reader_keep_ranks(struct gp_reader *reader, const struct gp_interval *ranks, size_t count)
+{
+    reader->kept_ranks = ranks;
+    reader->kept_rank_count = count;
+    if (!count)
+        return;
+    gp_close_streams(reader);
+    for (size_t i = 0; i < reader->images.count; i++)
+        if (!gp_keeps_rank(reader, reader->images.items[i]->process.rank))
+            free_image(reader->images.items[i]);
+    KEEP_IF_RANK_IS(reader, reader->images, &item->process);
+    KEEP_IF_RANK_IS(reader, reader->processes, item);
+    KEEP_IF_RANK_IS(reader, reader->processors, item->process);
+    KEEP_IF_RANK_IS(reader, reader->code_objects, item.process);
+    for (size_t i = 0; i < reader->images.count; i++)
+        reader->images.items[i]->process.index = (uint32_t)i;
+    keep_runs_of_images(reader);
+    gp_publish_catalog(reader);
+}
+
 void gp_reader_close(struct gp_reader *reader)
 {
     gp_close_streams(reader);
@@ -94,13 +168,11 @@ void gp_reader_close(struct gp_reader *reader)
     gp_free_code(reader);
     for (size_t i = 0; i < reader->images.count; i++)
         free_image(reader->images.items[i]);
-    for (size_t i = 0; i < reader->runs.count; i++) {
-        free(reader->runs.items[i]->path);
-        gp_free_loaded_counting(reader->runs.items[i]->counting);
-        free(reader->runs.items[i]->timescale.pairs.items);
-    }
+    for (size_t i = 0; i < reader->runs.count; i++)
+        free_run(reader->runs.items[i]);
     void *arrays[] = {reader->path,
                       reader->runs.items,
+                      reader->first_runs.items,
                       reader->images.items,
                       reader->stored.items,
                       reader->logged_range.items,

@@ -34,13 +34,6 @@ enum gp_ending {
     GP_ENDING_UNKNOWN  /* that part of the recording is missing */
 };
 
-/* The runs that share a host name and a boot clock. Hosts are in the order of their first runs. */
-struct gp_host {
-    const char *name;
-    int64_t realtime_offset_ns; /* CLOCK_REALTIME - CLOCK_BOOTTIME, when its first run began */
-    int64_t realtime_error_ns;  /* the kernel's NTP estimate then; -1 if unknown */
-};
-
 /* One process image: a pid that execs is several. The program that `record` started is always
  * listed, even if it made no events. */
 struct gp_process {
@@ -55,10 +48,11 @@ struct gp_process {
     uint64_t end_ns;   /* its end, or last sign of life; final once gp_reader_read returns */
     enum gp_ending ending;
     int32_t status;
-    int64_t align_ns;    /* add to its times to put all hosts on one axis; 0 on the first host */
-    const char *origin;  /* the tool and files that it was imported from, or "" */
-    uint32_t host_index; /* in gp_catalog.hosts */
-    uint32_t rank_count; /* of its job; 0 if it has no rank */
+    int64_t align_ns;       /* add to its times to put all hosts on one axis; 0 on the first host */
+    const char *origin;     /* the tool and files that it was imported from, or "" */
+    uint32_t host_index;    /* dense, in the order of their first runs; a host has one boot clock */
+    uint32_t rank_count;    /* of its job; 0 if it has no rank */
+    int64_t align_error_ns; /* the bound of align_ns against the reference host; -1 if unknown */
     /* A ring has overwritten what came before, and begin_ns and end_ns are no earlier; or 0. */
     uint64_t kept_from_ns;
     uint64_t kept_until_ns; /* likewise, if what came after was discarded */
@@ -304,9 +298,9 @@ struct gp_catalog {
     /* By process. Known from gp_reader_open on. */
     const struct gp_processor *const *processors;
     size_t processor_count;
-    uint32_t passes; /* runs of the program that its counters take, or 0; known as early */
-    const struct gp_host *hosts; /* likewise */
-    size_t host_count;
+    uint32_t passes;   /* runs of the program that its counters take, or 0; known as early */
+    size_t host_count; /* likewise */
+    const struct gp_alignment *alignment; /* alignment.h; likewise */
 };
 
 static inline uint64_t gp_event_count(const struct gp_catalog *catalog)
@@ -339,6 +333,14 @@ struct gp_reader *gp_reader_open(const char *path);
 
 /* Only the part that one `record` made: `run` is the name of its folder. */
 struct gp_reader *gp_reader_open_run(const char *path, const char *run);
+
+/* A new reader of the same runs, with no selection. Ends the command if they have gone. */
+struct gp_reader *gp_reader_reopen(const struct gp_reader *reader);
+
+/* Before reading: all other processes leave the catalog, whose begin_ns stays, and get no remarks.
+ * `ranks` must last as long as the reader. */
+struct gp_interval;
+void gp_reader_keep_ranks(struct gp_reader *reader, const struct gp_interval *ranks, size_t count);
 
 /* Once per reader. Damage becomes remarks. Shows progress if stderr is a terminal and it is slow.
  */

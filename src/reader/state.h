@@ -42,7 +42,9 @@ struct gp_run_state {
     bool is_sound;
     bool is_active; /* its collector still runs */
     struct gp_timescale timescale;
-    uint32_t host;
+    uint32_t host; /* the place of its host's first run */
+    uint32_t host_index;
+    struct gp_run_state *next_of_host;
     uint32_t images_found;
     struct gp_counting *counting; /* NULL unless it counts */
     uint32_t passes_needed;       /* runs, for the plans that gave values; 0 if none did */
@@ -100,7 +102,11 @@ struct gp_reader {
     char *path;
     struct gp_arena arena;
     struct gp_names names;
-    GP_ARRAY(struct gp_run_state *) runs;
+    GP_ARRAY(struct gp_run_state *) runs;       /* by start */
+    GP_ARRAY(struct gp_run_state *) first_runs; /* by host_index */
+    bool is_part;                               /* one host of several: see hosts.h */
+    const struct gp_interval *kept_ranks;       /* none keeps all */
+    size_t kept_rank_count;
     GP_ARRAY(struct gp_image_state *) images; /* by host, then begin */
     bool is_one_run;
     bool is_later_pass;
@@ -140,7 +146,6 @@ struct gp_reader {
     uint64_t next_progress_ns; /* 0 to show none */
     bool shows_progress;
 
-    GP_ARRAY(struct gp_host) hosts;
     GP_ARRAY(const struct gp_process *) processes;
     GP_ARRAY(const struct gp_thread *) threads;
     GP_ARRAY(const struct gp_processor *) processors;
@@ -165,6 +170,31 @@ static inline bool gp_is_imported(const struct gp_image_state *image)
 {
     return image->run->file.setup.flags & GP_RUN_IMPORTED;
 }
+
+/* open.c: a reader gets its runs, sorted by start; then their hosts; and then, unless it is only a
+ * survey, their images. */
+struct gp_reader *gp_new_reader(const char *path);
+struct gp_run_state *gp_add_run(struct gp_reader *reader, const char *path,
+                                const struct gp_run_setup *setup); /* zeros if it is not sound */
+void gp_arrange_hosts(struct gp_reader *reader);
+void gp_align_by_wall_clocks(struct gp_reader *reader);
+void gp_index_runs(struct gp_reader *reader);
+struct gp_reader *gp_open_host(const struct gp_reader *whole, size_t host_index);
+
+/* reader.c */
+void gp_publish_catalog(struct gp_reader *reader);
+void gp_find_end(struct gp_reader *reader);
+
+static inline bool gp_keeps_rank(const struct gp_reader *reader, int64_t rank)
+{
+    return !reader->kept_rank_count ||
+           (rank >= 0 && gp_is_within(reader->kept_ranks, reader->kept_rank_count, (uint64_t)rank));
+}
+
+/* findings.c: the catalog of a host that has been read, and the places in code that it met. */
+struct gp_parcel;
+void gp_save_findings(const struct gp_reader *part, struct gp_parcel *parcel);
+void gp_load_findings(struct gp_parcel *parcel, uint32_t host_index);
 
 /* index.c: finds the pieces of image `number` of a run. NULL if that left nothing. */
 struct gp_image_state *gp_index_image(struct gp_reader *reader, struct gp_run_state *run,
