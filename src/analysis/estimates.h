@@ -4,7 +4,8 @@
 
 #include "reader/reader.h"
 
-#define GP_WINDOW_GROUPS 8 /* a process's windows are dealt into these, whose spread is the error */
+#define GP_WINDOW_GROUPS 8 /* a process's windows are dealt into these, whose spread is the error \
+                            */
 #define GP_LEAST_WINDOWS 3
 
 enum gp_quantity {
@@ -23,13 +24,13 @@ struct gp_estimate {
 };
 
 /* How much of a recording's time was recorded, summed over its processes. Plain data. */
-#define GP_COVERAGE_SUMS(X)                                                   \
-    X(recorded_ns)        /* of processes that made calls or launches */      \
-    X(paused_ns)          /* 0 if all of it was recorded */                   \
-    X(windows)            /* of the processes that were paused at times */    \
-    X(light_processes)    /* if not 0, there are estimates */                 \
-    X(traced_launches)    /* these three only with --light */                 \
-    X(skipped_launches)   /* outside the windows */                           \
+#define GP_COVERAGE_SUMS(X)                                                \
+    X(recorded_ns)        /* of calls and device work */                   \
+    X(paused_ns)          /* 0 if all of it was recorded */                \
+    X(windows)            /* of the processes that were paused at times */ \
+    X(light_processes)    /* if not 0, there are estimates */              \
+    X(traced_launches)    /* these three only with --light */              \
+    X(skipped_launches)   /* outside the windows */                        \
     X(unsampled_launches) /* of those: in processes with too few windows */
 
 struct gp_coverage {
@@ -72,6 +73,9 @@ static inline double gp_recorded_share(const struct gp_coverage *coverage)
 
 /* False if too many launches were made by processes with too few windows. */
 bool gp_has_estimates(const struct gp_coverage *coverage);
+
+/* Some sentences for the head of a report, from malloc. Needs paused_ns above 0. */
+char *gp_describe_coverage(const struct gp_coverage *coverage);
 
 struct gp_estimated {
     bool is_known; /* otherwise it is "not measured": too few windows had such rows */

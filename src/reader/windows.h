@@ -5,14 +5,14 @@
 #include "reader/reader.h"
 #include "support/memory.h"
 
-struct gp_window {
+struct gp_stretch {
     uint64_t begin_ns;
     uint64_t end_ns;
 };
 
 struct gp_windows {
-    GP_ARRAY(struct gp_window) recorded; /* in order, apart, and within `known` */
-    struct gp_window known;              /* its life, less what a ring has not kept */
+    GP_ARRAY(struct gp_stretch) recorded; /* in order, apart, and within `known` */
+    struct gp_stretch known;              /* its life, less what a ring has not kept */
     uint64_t recorded_ns;
     uint64_t paused_ns; /* 0 if it was never paused: then one window is all of `known` */
 };
@@ -21,7 +21,7 @@ struct gp_windows {
 struct gp_windows gp_find_windows(struct gp_reader *reader, const struct gp_process *process);
 
 /* How much of that stretch lies outside the windows. */
-uint64_t gp_paused_within(const struct gp_windows *windows, struct gp_window stretch);
+uint64_t gp_paused_within(const struct gp_windows *windows, struct gp_stretch stretch);
 
 /* With --light: a window that had launches, as the back end saw it. */
 struct gp_traced_burst {
@@ -31,6 +31,7 @@ struct gp_traced_burst {
 
 struct gp_launch_counts {
     GP_ARRAY(struct gp_traced_burst) bursts;
+    struct gp_stretch counted; /* a kill or a ring leaves some rows outside */
     uint64_t traced;
     uint64_t skipped;
 };
