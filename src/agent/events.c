@@ -1,4 +1,5 @@
 /* The events of backend.h, as records. An event counts as lost when its begin is. */
+#include "agent/triggers.h"
 #include "agent/writer.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -107,6 +108,8 @@ INLINE struct event with_text(enum gp_record_kind kind, uint32_t subject, uint64
 
 void gp_range_push(uint32_t domain, const char *text)
 {
+    if (GP_UNLIKELY(gp_triggers))
+        gp_trigger_push(domain, text);
     record_begin(with_text(GP_RECORD_PUSH, domain, 0, text), gp_span_key(GP_RECORD_PUSH, domain));
 }
 
@@ -114,16 +117,22 @@ void gp_range_pop(uint32_t domain)
 {
     record_end((struct gp_record_head){GP_RECORD_POP, 0, 0, domain}, NULL,
                gp_span_key(GP_RECORD_PUSH, domain));
+    if (GP_UNLIKELY(gp_triggers))
+        gp_trigger_pop(domain);
 }
 
 void gp_range_start(uint32_t domain, const char *text, uint64_t range_id)
 {
+    if (GP_UNLIKELY(gp_triggers))
+        gp_trigger_start(range_id, text);
     record_instant(with_text(GP_RECORD_START, domain, range_id, text), 1);
 }
 
 void gp_range_stop(uint64_t range_id)
 {
     record_instant((struct event){{GP_RECORD_STOP, 0, 0, 0}, range_id, NULL}, 0);
+    if (GP_UNLIKELY(gp_triggers))
+        gp_trigger_stop(range_id);
 }
 
 void gp_mark(uint32_t domain, const char *text)
