@@ -31,9 +31,6 @@ struct gp_meetings *gp_find_meetings(const struct gp_reader *reader, const char 
  * begin_ns and alignment. Without `meetings` it goes by wall clocks, as gp_reader_open does. */
 void gp_align_hosts(struct gp_reader *reader, const struct gp_meetings *meetings);
 
-/* Both steps, for --align-on. Does nothing for a NULL range, and ends the command on a failure. */
-void gp_align_on(struct gp_reader *reader, const char *range);
-
 /* Whether two runs were on one host, in one boot and one time namespace. */
 struct gp_run_setup;
 bool gp_share_a_clock(const struct gp_run_setup *a, const struct gp_run_setup *b);

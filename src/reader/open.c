@@ -5,13 +5,13 @@
 
 #include "format/files.h"
 #include "format/liveness.h"
+#include "reader/alignment.h"
 #include "reader/hosts.h"
 #include "reader/sampling.h"
 #include "support/message.h"
 
 #define MAX_UNLISTED 1024
 #define HEARTBEAT_LIMIT_NS (10 * (int64_t)GP_NS_PER_S)
-#define SAME_BOOT_NS (60 * (int64_t)GP_NS_PER_S) /* by when a host's clocks say that it started */
 
 #define TOO_NEW "%s has format version %u, and this gpuprof reads up to %d; use a newer one"
 
@@ -185,12 +185,6 @@ static int by_start(const void *left, const void *right)
                                           : strcmp(a->path, b->path);
 }
 
-static bool share_clock(const struct gp_run_setup *a, const struct gp_run_setup *b)
-{
-    return !strncmp(a->recorder.host, b->recorder.host, GP_HOST_SIZE) &&
-           llabs(a->realtime_offset_ns - b->realtime_offset_ns) < SAME_BOOT_NS;
-}
-
 static int by_host(const void *left, const void *right)
 {
     const struct gp_image_state *a = *(struct gp_image_state *const *)left;
@@ -205,7 +199,7 @@ static uint64_t key_of_host(const struct gp_reader *reader, const struct gp_tabl
 {
     uint64_t key = gp_hash(0, setup->recorder.host, strnlen(setup->recorder.host, GP_HOST_SIZE));
     for (const struct gp_run_state *other; (other = gp_table_get_pointer(latest, key)); key++)
-        if (share_clock(&reader->runs.items[other->host]->file.setup, setup))
+        if (gp_share_a_clock(&reader->runs.items[other->host]->file.setup, setup))
             break;
     return key;
 }
@@ -232,19 +226,6 @@ void gp_arrange_hosts(struct gp_reader *reader)
     }
 }
 
-void gp_align_by_wall_clocks(struct gp_reader *reader)
-{
-    struct gp_run_state **firsts = reader->first_runs.items;
-    reader->catalog.begin_ns = reader->processes.count ? UINT64_MAX : 0;
-    for (size_t i = 0; i < reader->processes.count; i++) {
-        struct gp_process *process = (struct gp_process *)reader->processes.items[i];
-        process->align_ns = firsts[process->host_index]->file.setup.realtime_offset_ns -
-                            firsts[0]->file.setup.realtime_offset_ns;
-        reader->catalog.begin_ns =
-            GP_MIN(reader->catalog.begin_ns, gp_aligned(process, process->begin_ns));
-    }
-}
-
 void gp_index_runs(struct gp_reader *reader)
 {
     for (size_t i = 0; i < reader->runs.count; i++)
@@ -262,7 +243,7 @@ void gp_index_runs(struct gp_reader *reader)
         *GP_APPEND(reader->processes) = process;
     }
     gp_publish_catalog(reader);
-    gp_align_by_wall_clocks(reader);
+    gp_align_hosts(reader, NULL);
 }
 
 static void explain_refusal(const char *path, int error)

@@ -52,7 +52,7 @@ struct gp_process {
     const char *origin;     /* the tool and files that it was imported from, or "" */
     uint32_t host_index;    /* dense, in the order of their first runs; a host has one boot clock */
     uint32_t rank_count;    /* of its job; 0 if it has no rank */
-    int64_t align_error_ns; /* the bound of align_ns against the reference host; -1 if unknown */
+    int64_t align_error_ns; /* two hosts agree within the sum of theirs; -1 if unknown */
     /* A ring has overwritten what came before, and begin_ns and end_ns are no earlier; or 0. */
     uint64_t kept_from_ns;
     uint64_t kept_until_ns; /* likewise, if what came after was discarded */

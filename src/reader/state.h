@@ -125,6 +125,7 @@ struct gp_reader {
     struct gp_bytes logged_range;
     uint64_t logged_range_place;
     struct gp_table physical_devices;
+    uint32_t physical_count; /* of a whole that is read by host */
     uint64_t correlations;
     /* Of the row that is being handed over */
     GP_ARRAY(struct gp_argument) values;
@@ -177,7 +178,6 @@ struct gp_reader *gp_new_reader(const char *path);
 struct gp_run_state *gp_add_run(struct gp_reader *reader, const char *path,
                                 const struct gp_run_setup *setup); /* zeros if it is not sound */
 void gp_arrange_hosts(struct gp_reader *reader);
-void gp_align_by_wall_clocks(struct gp_reader *reader);
 void gp_index_runs(struct gp_reader *reader);
 struct gp_reader *gp_open_host(const struct gp_reader *whole, size_t host_index);
 
@@ -205,6 +205,7 @@ void gp_settle_processes(struct gp_reader *reader, struct gp_run_state *run, siz
 
 /* definitions.c */
 void gp_load_definitions(struct gp_reader *reader, struct gp_image_state *image);
+void gp_add_source(struct gp_reader *reader, struct gp_source source);
 struct gp_name gp_defined_name(const struct gp_reader *reader, const struct gp_image_state *image,
                                uint32_t id);
 const struct gp_function *gp_defined_function(const struct gp_image_state *image, uint32_t id);
