@@ -72,7 +72,8 @@ static void describe_run(struct gp_run_setup *setup, const struct gp_run_request
     setup->unit_limit = (uint32_t)(request->spool_limit / GP_UNIT_SIZE);
     gp_identify(&setup->recorder);
     setup->started = gp_pair_clocks(setup->clock);
-    setup->realtime_offset_ns = (int64_t)(gp_read_clock(CLOCK_REALTIME) - gp_boot_ns());
+    setup->realtime_offset_ns = gp_realtime_offset_ns();
+    setup->clock_space = gp_clock_space();
     struct timex ntp = {0};
     int state = adjtimex(&ntp);
     setup->realtime_error_ns = state < 0 || state == TIME_ERROR ? -1 : ntp.maxerror * 1000;

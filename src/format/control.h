@@ -1,4 +1,4 @@
-/* Steering a run while it lives: the switch that its agents obey. */
+/* Steering a run while it lives: orders to its collector, and the switch that its agents obey. */
 #ifndef GP_FORMAT_CONTROL_H
 #define GP_FORMAT_CONTROL_H
 
@@ -7,6 +7,36 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#define GP_ORDERS_FOLDER "control" /* in the recording; each file is named by its order's number */
+#define GP_ANSWER_FILE "answer"    /* in a run's folder, once there has been an order */
+
+enum gp_order_kind {
+    GP_ORDER_START = 1,
+    GP_ORDER_STOP,
+    GP_ORDER_DUMP, /* as are all below */
+    GP_ORDER_DEATH,
+    GP_ORDER_TRIGGER
+};
+
+struct gp_order {
+    uint64_t number; /* from 1 */
+    uint64_t kind;
+    uint64_t realtime_ns;
+    uint64_t length_ns; /* of a start; 0 for no end */
+    char reason[512];   /* of a dump */
+    uint64_t checksum;
+};
+
+/* Its members are numbers of orders, but for the last three. */
+struct gp_answer {
+    uint64_t obeyed;
+    uint64_t followed; /* by the back ends of all processes too */
+    uint64_t failed;   /* the last dump that did */
+    uint32_t error;    /* and its errno */
+    uint32_t straggler; /* the pid of a process that has not followed */
+    uint64_t checksum;
+};
 
 #define GP_SWITCH_FILE "switch" /* a struct gp_switchboard beside the spools, while the run lives \
                                  */

@@ -45,17 +45,20 @@ struct gp_run_setup {
     struct gp_clock_pair started;
     int64_t realtime_offset_ns; /* CLOCK_REALTIME - CLOCK_BOOTTIME */
     int64_t realtime_error_ns;  /* the kernel's NTP estimate; -1 if unknown */
-    char sources[128];          /* each between commas */
+    char sources[120];          /* each between commas */
+    uint64_t clock_space;       /* gp_clock_space(); 0 before version 5 and in imports */
     char command[2048];
     uint64_t checksum;
 };
+
+#define GP_RUN_CLOSED 2 /* in `has_ended`: the collector has also written all that it will */
 
 /* The collector replaces it with one write. */
 struct gp_run_status {
     uint32_t program_pid;
     uint32_t has_ended;
     int32_t wait_status;
-    uint32_t is_paused;        /* as the switchboard has it */
+    uint32_t is_paused;        /* but for the pauses between the windows of GP_RUN_LIGHT */
     struct gp_clock_pair seen; /* the program's end, or the last time that it was seen alive */
     uint64_t checksum;
 };
@@ -70,7 +73,8 @@ struct gp_run {
     struct gp_loss_count losses[GP_LOSS_CAUSE_LIMIT]; /* of images that have no spool */
 };
 
-/* The collector appends one of these to the run file each second. */
+/* The collector adds one of these to the run file each second. In a run of bounded size they take
+ * the places of older ones, in any order. */
 struct gp_clock_note {
     struct gp_clock_pair clocks;
     uint64_t checksum;
