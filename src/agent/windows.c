@@ -4,7 +4,11 @@
 #include "agent/spool.h"
 #include "format/windows.h"
 
+#define LAUNCHES_PER_LOOK 64 /* at the clock */
+#define COUNTS_PERIOD_NS (GP_NS_PER_S / 2)
+
 static struct own_switches {
+    _Atomic uint64_t edge_ns;
     _Atomic uint64_t launches[2]; /* by whether they were traced */
     _Atomic uint32_t latest_edge; /* GP_SWITCH_TRACES, GP_SWITCH_SKIPS, or 0 before any launch */
     uint64_t recorded_position;   /* plus 1 */
@@ -53,7 +57,8 @@ void gp_record_own_position(uint64_t since_ns)
 static void record_edge(enum gp_switch_subject edge)
 {
     own->latest_edge = edge;
-    record_switch(edge, gp_boot_ns(), own->launches[true], own->launches[false]);
+    own->edge_ns = gp_boot_ns();
+    record_switch(edge, own->edge_ns, own->launches[true], own->launches[false]);
 }
 
 __attribute__((destructor)) static void record_last_counts(void)
@@ -81,9 +86,24 @@ __attribute__((noinline)) static bool pass_edge(enum gp_switch_subject edge)
     return can_count;
 }
 
-void gp_count_launch(bool is_traced)
+/* So that a kill or a snapshot misses few. */
+__attribute__((noinline)) static void record_counts_if_due(void)
+{
+    if (gp_boot_ns() - own->edge_ns < COUNTS_PERIOD_NS)
+        return;
+    struct gp_guard guard;
+    gp_lock(&guard);
+    record_edge(own->latest_edge);
+    gp_unlock(&guard);
+}
+
+void gp_count_launches(bool is_traced, uint32_t count)
 {
     enum gp_switch_subject edge = is_traced ? GP_SWITCH_TRACES : GP_SWITCH_SKIPS;
-    if (GP_LIKELY(own && own->latest_edge == edge) || pass_edge(edge))
-        atomic_fetch_add_explicit(&own->launches[is_traced], 1, memory_order_relaxed);
+    if (GP_UNLIKELY(!own || own->latest_edge != edge) && !pass_edge(edge))
+        return;
+    uint64_t before =
+        atomic_fetch_add_explicit(&own->launches[is_traced], count, memory_order_relaxed);
+    if (!is_traced && GP_UNLIKELY(before % LAUNCHES_PER_LOOK + count >= LAUNCHES_PER_LOOK))
+        record_counts_if_due();
 }

@@ -5,13 +5,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "format/clock.h"
+
 /* One window of `length_ns` in each `every_ns`. Zeroed, there are none. */
 struct gp_light {
     uint64_t length_ns;
     uint64_t every_ns;
 };
 
-#define GP_DEFAULT_LIGHT ((struct gp_light){10 * 1000 * 1000, 170 * 1000 * 1000})
+/* Long and rare, since CUPTI takes many milliseconds to leave a process and to come back. */
+#define GP_DEFAULT_LIGHT ((struct gp_light){200 * GP_NS_PER_MS, 3600 * GP_NS_PER_MS})
 
 /* Whether there is a pause at `wall_ns` of CLOCK_REALTIME, and for how long at least. It depends on
  * nothing else, so all ranks are traced at once: in turns, each would hold up all the others. */

@@ -19,7 +19,7 @@ struct gp_logged_switch {
 enum gp_switch_subject {
     GP_SWITCH_OWN,    /* the process switched itself; the first field is its position */
     GP_SWITCH_TRACES, /* with --light, the first launch of a window; the fields count all before */
-    GP_SWITCH_SKIPS   /* likewise the first after it, and the end of the image */
+    GP_SWITCH_SKIPS   /* likewise the first after it, some more, and the end of the image */
 };
 
 _Static_assert(sizeof(struct gp_logged_switch) == 32, "part of the file format");
