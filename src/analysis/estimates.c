@@ -230,8 +230,8 @@ char *gp_describe_coverage(const struct gp_coverage *coverage)
     gp_bytes_print(&text, ".");
     if (gp_has_estimates(coverage))
         gp_bytes_print(&text,
-                       " Columns with ~ are estimates for all of the time, within their error 19 "
-                       "times in 20. What fewer than %d windows had is not estimated.",
+                       " Figures with ~ are estimates, within their error 19 times in 20, of what "
+                       "%d windows or more had. The others are of the windows alone.",
                        GP_LEAST_WINDOWS);
     else if (launches)
         gp_bytes_print(&text,

@@ -4,8 +4,9 @@
 
 #include "reader/reader.h"
 
-#define GP_WINDOW_GROUPS 8 /* a process's windows are dealt into these, whose spread is the error \
-                            */
+#define GP_WINDOW_GROUPS                                                     \
+    8 /* a process's windows are dealt into these, whose spread is the error \
+       */
 #define GP_LEAST_WINDOWS 3
 
 enum gp_quantity {
