@@ -11,6 +11,7 @@ add_subdirectory(src/compat)
 
 # The gpuprof command
 add_subdirectory(src/cli)
+add_subdirectory(src/mpi)
 
 install(FILES LICENSE DESTINATION share/doc/gpuprof)
 

@@ -1,5 +1,7 @@
-/* bench-repeat SOURCE TARGET EVENTS: makes a long recording by repeating a real one. Each round has
- * its own jitter, the work is spread over 8 streams, and it completes late and out of order. */
+/* bench-repeat SOURCE TARGET EVENTS [RANKS RANKS_PER_HOST]: makes a long recording by repeating a
+ * real one. Each round has its own jitter, the work is spread over 8 streams, and it completes late
+ * and out of order. With ranks, each has a run and a device of its own and its share of the events;
+ * for speed, those past the first 32 have the blocks of one of these. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -10,6 +12,7 @@
 #define STREAMS 8
 #define IN_FLIGHT 2048
 #define JITTER_NS 512
+#define DISTINCT_RANKS 32
 
 struct host_event {
     uint64_t ns;
@@ -30,10 +33,15 @@ struct thread {
     uint64_t ns;
 };
 
+struct definition {
+    enum gp_definition_type type;
+    struct gp_bytes body;
+};
+
 static GP_ARRAY(struct host_event) host_events;
 static GP_ARRAY(struct device_event) device_events;
 static GP_ARRAY(struct thread) threads;
-static GP_ARRAY(bool) defined;
+static GP_ARRAY(struct definition) definitions; /* by id */
 static struct lane device_lane = {.type = GP_CHUNK_FOREIGN};
 static struct device_event in_flight[IN_FLIGHT];
 static uint64_t rows, last_launch;
@@ -48,13 +56,11 @@ static uint32_t define(enum gp_definition_type type, struct gp_name name, const 
                        size_t head_size)
 {
     uint32_t id = GP_FIRST_NAME_ID + name.id;
-    if (!*GP_AT(defined, id)) {
-        struct gp_bytes body = {0};
-        gp_bytes_add(&body, head, head_size);
-        gp_bytes_add(&body, name.text, name.size + 1);
-        add_definition(type, id, body.items, body.count);
-        free(body.items);
-        defined.items[id] = true;
+    struct definition *definition = GP_AT(definitions, id);
+    if (!definition->body.count) {
+        definition->type = type;
+        gp_bytes_add(&definition->body, head, head_size);
+        gp_bytes_add(&definition->body, name.text, name.size + 1);
     }
     return id;
 }
@@ -143,10 +149,45 @@ static void play_round(uint64_t shift_ns, uint64_t shift_launch)
     }
 }
 
+static void play(uint64_t rounds, uint64_t first_ns, uint64_t length_ns)
+{
+    for (uint64_t round = 0; round < rounds; round++)
+        play_round(round * length_ns + 1 - first_ns, round * last_launch);
+    for (size_t i = 0; i < IN_FLIGHT; i++)
+        complete(&in_flight[i]);
+    memset(in_flight, 0, sizeof in_flight);
+    flush_lane(&device_lane);
+    device_lane.sequence = 0;
+    for (size_t i = 0; i < threads.count; i++) {
+        flush_lane(&threads.items[i].lane);
+        free(threads.items[i].lane.data.items);
+        threads.items[i] = (struct thread){0};
+    }
+}
+
+static void add_definitions(const struct gp_catalog *source, int32_t place_on_host)
+{
+    for (size_t id = 0; id < definitions.count; id++) {
+        const struct definition *definition = &definitions.items[id];
+        if (definition->body.count)
+            add_definition(definition->type, id, definition->body.items, definition->body.count);
+    }
+    for (size_t i = 0; i < source->device_count; i++) {
+        const struct gp_device *device = source->devices[i];
+        struct gp_bytes body = {0};
+        gp_bytes_print(&body, "%s%c%s-%" PRId32, device->name, 0, device->identity, place_on_host);
+        add_definition(GP_DEFINE_DEVICE, gp_device_key(device->api, device->number), body.items,
+                       body.count + 1);
+        free(body.items);
+    }
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 4)
-        gp_fatal("usage: bench-repeat SOURCE TARGET EVENTS");
+    int32_t rank_count = argc == 6 ? (int32_t)strtol(argv[4], NULL, 10) : 0;
+    int32_t per_host = argc == 6 ? (int32_t)strtol(argv[5], NULL, 10) : 1;
+    if ((argc != 4 && rank_count < 1) || per_host < 1)
+        gp_fatal("usage: bench-repeat SOURCE TARGET EVENTS [RANKS RANKS_PER_HOST]");
     struct gp_reader *reader = gp_reader_open(argv[1]);
     if (!reader)
         return GP_EXIT_BAD_INPUT;
@@ -157,17 +198,23 @@ int main(int argc, char **argv)
     qsort(host_events.items, host_events.count, sizeof *host_events.items, by_time);
     uint64_t first_ns = host_events.items[0].ns;
     uint64_t length_ns = gp_reader_catalog(reader)->end_ns - first_ns + GP_NS_PER_MS;
-    uint64_t rounds = (strtoull(argv[3], NULL, 10) + rows - 1) / rows;
+    int32_t processes = GP_MAX(rank_count, 1);
+    uint64_t rows_of_all = rows * (uint64_t)processes;
+    uint64_t rounds = (strtoull(argv[3], NULL, 10) + rows_of_all - 1) / rows_of_all;
+    static struct blocks played[DISTINCT_RANKS];
     begin_recording(argv[2]);
-    for (uint64_t round = 0; round < rounds; round++)
-        play_round(round * length_ns + 1 - first_ns, round * last_launch);
-    for (size_t i = 0; i < IN_FLIGHT; i++)
-        complete(&in_flight[i]);
-    flush_lane(&device_lane);
-    for (size_t i = 0; i < threads.count; i++)
-        flush_lane(&threads.items[i].lane);
-    end_recording(rounds * length_ns);
+    for (int32_t rank = 0; rank < processes; rank++) {
+        begin_process((struct role){rank, rank_count, rank / per_host});
+        if (rank >= DISTINCT_RANKS)
+            repeat_blocks(&played[rank % DISTINCT_RANKS]);
+        else
+            play(rounds, first_ns, length_ns);
+        if (rank < DISTINCT_RANKS && rank + DISTINCT_RANKS < processes)
+            played[rank] = copy_blocks();
+        add_definitions(gp_reader_catalog(reader), rank % per_host);
+        end_process(rounds * length_ns);
+    }
     gp_reader_close(reader);
-    printf("%" PRIu64 "\n", rounds * rows);
+    printf("%" PRIu64 "\n", rounds * rows_of_all);
     return 0;
 }

@@ -105,6 +105,27 @@ static struct gp_counted *subject_of(struct gp_counter_sums *sums, uint64_t key,
     return subject;
 }
 
+static uint64_t key_of_kernel(const struct gp_counted *names)
+{
+    return gp_hash(0, names->device->name, strlen(names->device->name)) << 32 | names->name.id;
+}
+
+static uint64_t key_of_readings(const struct gp_counted *names)
+{
+    return names->device->physical;
+}
+
+/* NULL if it is new and there is no room. */
+static inline struct gp_counter_sum *sum_of(struct gp_counter_sums *sums,
+                                            struct gp_counted *subject, size_t column)
+{
+    size_t more = column + 1 - GP_MIN(column + 1, subject->sums.count);
+    if (sums->sum_count + more > GP_COUNTER_SUM_LIMIT)
+        return NULL;
+    sums->sum_count += more;
+    return GP_AT(subject->sums, column);
+}
+
 static void add_value(struct gp_counter_sum *sum, const struct gp_counter *counter, double weight)
 {
     double value = counter->value;
@@ -129,12 +150,11 @@ static void add_values(struct gp_counter_sums *sums, struct gp_counted *subject,
     for (size_t i = 0; i < values->count; i++) {
         const struct gp_counter *counter = &values->counters[i];
         size_t column = column_of(sums, counter, values);
-        size_t more = column + 1 - GP_MIN(column + 1, subject->sums.count);
-        if (sums->sum_count + more > GP_COUNTER_SUM_LIMIT) {
+        struct gp_counter_sum *sum = sum_of(sums, subject, column);
+        if (!sum) {
             sums->left_out++;
             continue;
         }
-        sums->sum_count += more;
         sums->values += !isnan(counter->value);
         enum gp_weight weight = sums->columns.items[column].weight;
         if (weight == GP_WEIGHT_DRAM_BYTES || weight == GP_WEIGHT_L2_LOOKUPS) {
@@ -142,7 +162,7 @@ static void add_values(struct gp_counter_sums *sums, struct gp_counted *subject,
                 counter_named(values, weight == GP_WEIGHT_DRAM_BYTES ? "dram_bytes" : "l2_lookups");
             values->weights[weight] = divisor ? divisor->value : 0;
         }
-        add_value(GP_AT(subject->sums, column), counter, values->weights[weight]);
+        add_value(sum, counter, values->weights[weight]);
     }
 }
 
@@ -183,8 +203,7 @@ void gp_sum_counters(struct gp_counter_sums *sums, const struct gp_work_row *row
                                .device = device};
     if (!name.id) /* its text does not last */
         names.name.text = names.short_name = "other";
-    uint64_t kind = gp_hash(0, device->name, strlen(device->name));
-    struct gp_counted *subject = subject_of(sums, kind << 32 | name.id, &names);
+    struct gp_counted *subject = subject_of(sums, key_of_kernel(&names), &names);
     if (!subject) {
         sums->left_out += values.count;
         return;
@@ -205,9 +224,8 @@ void gp_sum_reading(struct gp_counter_sums *sums, const struct gp_reading_row *r
     struct values values = {.counters = row->counters,
                             .count = row->counter_count,
                             .weights = {[GP_WEIGHT_TIME] = (double)duration}};
-    struct gp_counted *subject =
-        subject_of(sums, row->device->physical,
-                   &(struct gp_counted){.name.text = row->device->name, .device = row->device});
+    struct gp_counted names = {.name.text = row->device->name, .device = row->device};
+    struct gp_counted *subject = subject_of(sums, key_of_readings(&names), &names);
     if (!subject) {
         sums->left_out += values.count;
         return;
@@ -216,6 +234,109 @@ void gp_sum_reading(struct gp_counter_sums *sums, const struct gp_reading_row *r
     subject->timed++;
     subject->total_ns += duration;
     add_values(sums, subject, &values);
+}
+
+/* ---- From a host to the whole ---- */
+
+#define COLUMN(X) X(text, unit)
+#define SUBJECT(X) X(device, device)
+#define SUM(X) X(text, reason)
+
+void gp_save_counter_sums(const struct gp_counter_sums *sums, struct gp_parcel *parcel)
+{
+    gp_save_number(parcel, sums->left_out);
+    GP_SAVE_EACH (parcel, sums->columns, i) {
+        gp_save_text(parcel, sums->columns.items[i].name);
+        GP_SAVE_WITH(parcel, sums->columns.items[i], COLUMN);
+    }
+    GP_SAVE_EACH (parcel, sums->subjects, i) {
+        const struct gp_counted *subject = &sums->subjects.items[i];
+        GP_SAVE_WITH(parcel, *subject, SUBJECT);
+        gp_save_text(parcel, subject->name.text);
+        gp_save_text(parcel, subject->short_name);
+        for (size_t column = 0; column < subject->sums.count; column++)
+            GP_SAVE_WITH(parcel, subject->sums.items[column], SUM);
+    }
+}
+
+static void merge_sum(struct gp_counter_sum *into, const struct gp_counter_sum *from)
+{
+    if (!into->missing)
+        into->reason = from->reason;
+    into->missing += from->missing;
+    if (!from->count)
+        return;
+    into->least = into->count ? fmin(into->least, from->least) : from->least;
+    into->most = into->count ? fmax(into->most, from->most) : from->most;
+    into->count += from->count;
+    into->total += from->total;
+    into->weighted_total += from->weighted_total;
+    into->weights += from->weights;
+}
+
+/* Returns the whole's, or NULL if there is no room for it. */
+static struct gp_counted *merge_subject(struct gp_counter_sums *sums, struct gp_parcel *parcel,
+                                        const struct gp_counted *saved,
+                                        uint64_t (*key_of)(const struct gp_counted *))
+{
+    struct gp_counted names = {gp_load_name(parcel), .device = saved->device};
+    names.short_name = gp_load_text(parcel);
+    names.name.id = saved->name.id ? names.name.id : 0;
+    struct gp_counted *subject = subject_of(sums, key_of(&names), &names);
+    if (!subject)
+        return NULL;
+    subject->count += saved->count;
+    subject->timed += saved->timed;
+    subject->total_ns += saved->total_ns;
+    subject->timed_by_counter += saved->timed_by_counter;
+    subject->narrow_ns += saved->narrow_ns;
+    subject->brief_ns += saved->brief_ns;
+    return subject;
+}
+
+static void merge(struct gp_counter_sums *sums, struct gp_parcel *parcel,
+                  uint64_t (*key_of)(const struct gp_counted *))
+{
+    sums->left_out += gp_load_number(parcel);
+    GP_ARRAY(size_t) columns = {0};
+    GP_LOAD_EACH (parcel) {
+        struct gp_name name = gp_load_name(parcel);
+        struct gp_counter_column column;
+        GP_LOAD_WITH(parcel, column, COLUMN);
+        column.name = name.text;
+        uint32_t *place = GP_AT(sums->column_places, name.id);
+        if (!*place) {
+            *GP_APPEND(sums->columns) = column;
+            *place = (uint32_t)sums->columns.count;
+        }
+        *GP_APPEND(columns) = *place - 1;
+    }
+    GP_LOAD_EACH (parcel) {
+        struct gp_counted saved;
+        GP_LOAD_WITH(parcel, saved, SUBJECT);
+        struct gp_counted *subject = merge_subject(sums, parcel, &saved, key_of);
+        for (size_t i = 0; i < GP_MIN(saved.sums.count, columns.count); i++) {
+            struct gp_counter_sum from, *into = NULL;
+            GP_LOAD_WITH(parcel, from, SUM);
+            if (subject && from.count + from.missing)
+                into = sum_of(sums, subject, columns.items[i]);
+            if (into)
+                merge_sum(into, &from);
+            sums->values += into ? from.count : 0;
+            sums->left_out += into ? 0 : from.count + from.missing;
+        }
+    }
+    free(columns.items);
+}
+
+void gp_merge_counter_sums(struct gp_counter_sums *sums, struct gp_parcel *parcel)
+{
+    merge(sums, parcel, key_of_kernel);
+}
+
+void gp_merge_readings(struct gp_counter_sums *sums, struct gp_parcel *parcel)
+{
+    merge(sums, parcel, key_of_readings);
 }
 
 /* ---- After the last row ---- */

@@ -2,7 +2,7 @@
 #ifndef GP_ANALYSIS_COUNTER_SUMS_H
 #define GP_ANALYSIS_COUNTER_SUMS_H
 
-#include "reader/reader.h"
+#include "reader/parcel.h"
 #include "support/memory.h"
 #include "support/table.h"
 
@@ -73,6 +73,12 @@ struct gp_counter_sums {
 
 void gp_sum_counters(struct gp_counter_sums *sums, const struct gp_work_row *row);
 void gp_sum_reading(struct gp_counter_sums *sums, const struct gp_reading_row *row);
+
+/* Before they are finished. */
+void gp_save_counter_sums(const struct gp_counter_sums *sums, struct gp_parcel *parcel);
+void gp_merge_counter_sums(struct gp_counter_sums *sums, struct gp_parcel *parcel);
+void gp_merge_readings(struct gp_counter_sums *sums, struct gp_parcel *parcel);
+
 void gp_finish_counter_sums(struct gp_counter_sums *sums);
 void gp_free_counter_sums(struct gp_counter_sums *sums);
 

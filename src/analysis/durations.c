@@ -79,6 +79,25 @@ uint64_t gp_durations_percentile(const struct gp_durations *durations, unsigned 
     return middle < durations->min ? durations->min : GP_MIN(middle, durations->max);
 }
 
+void gp_save_durations(const struct gp_durations *durations, struct gp_parcel *parcel)
+{
+    const struct gp_table *carries = &durations->carries;
+    gp_save_bytes(parcel, durations->low_bits, durations->bucket_count * sizeof(uint16_t));
+    gp_save_bytes(parcel, carries->slots, carries->capacity * sizeof *carries->slots);
+}
+
+static void *load_copy(struct gp_parcel *parcel, size_t size)
+{
+    return size ? memcpy(gp_resize(NULL, size), gp_next_bytes(parcel, size), size) : NULL;
+}
+
+void gp_load_durations(struct gp_durations *durations, struct gp_parcel *parcel)
+{
+    struct gp_table *carries = &durations->carries;
+    durations->low_bits = load_copy(parcel, durations->bucket_count * sizeof(uint16_t));
+    carries->slots = load_copy(parcel, carries->capacity * sizeof *carries->slots);
+}
+
 void gp_durations_free(struct gp_durations *durations)
 {
     free(durations->low_bits);

@@ -6,6 +6,7 @@
 
 #include <stdint.h>
 
+#include "reader/parcel.h"
 #include "support/table.h"
 
 #define GP_BUCKET_BITS 6
@@ -49,6 +50,10 @@ void gp_durations_merge(struct gp_durations *into, const struct gp_durations *fr
  * or below. */
 uint64_t gp_durations_mean(const struct gp_durations *durations);
 uint64_t gp_durations_percentile(const struct gp_durations *durations, unsigned percent);
+
+/* The histogram of a struct that is itself saved, and loaded, before. */
+void gp_save_durations(const struct gp_durations *durations, struct gp_parcel *parcel);
+void gp_load_durations(struct gp_durations *durations, struct gp_parcel *parcel);
 
 void gp_durations_free(struct gp_durations *durations);
 

@@ -165,9 +165,9 @@ static void make_room(struct gp_intake *intake, size_t location)
     intake->capacity = capacity;
 }
 
-static uint32_t kernel_of(struct gp_hot_spots *hot, const struct gp_sample_row *row)
+static inline uint32_t kernel_of(struct gp_hot_spots *hot, const struct gp_sample_row *row,
+                                 bool is_of_runtime)
 {
-    bool is_of_runtime = row->what->flags & GP_SAMPLE_OF_RUNTIME;
     size_t key = 2 * (size_t)row->kernel.id + is_of_runtime;
     uint32_t *place = GP_AT(hot->intake->kernel_places, key);
     if (!*place) {
@@ -176,7 +176,8 @@ static uint32_t kernel_of(struct gp_hot_spots *hot, const struct gp_sample_row *
         *kernel = (struct gp_hot_kernel){.name = row->kernel,
                                          .short_name = row->short_name,
                                          .symbol = row->symbol,
-                                         .is_of_runtime = is_of_runtime};
+                                         .is_of_runtime = is_of_runtime,
+                                         .number = (uint32_t)hot->kernels.count - 1};
         *place = (uint32_t)hot->kernels.count;
     }
     return *place - 1;
@@ -192,17 +193,23 @@ static uint32_t stall_of(struct gp_intake *intake, struct gp_name stall)
     return *number;
 }
 
+static inline struct gp_intake *intake_for(struct gp_hot_spots *hot,
+                                           const struct gp_location *location)
+{
+    if (!hot->intake)
+        hot->intake = gp_allocate(sizeof *hot->intake);
+    if (location->index >= hot->intake->capacity)
+        make_room(hot->intake, location->index);
+    return hot->intake;
+}
+
 void gp_add_sample(struct gp_hot_spots *hot, const struct gp_sample_row *row)
 {
     const struct gp_sample *what = row->what;
     if (!what->count)
         return;
-    if (!hot->intake)
-        hot->intake = gp_allocate(sizeof *hot->intake);
-    struct gp_intake *intake = hot->intake;
+    struct gp_intake *intake = intake_for(hot, row->location);
     uint32_t location = row->location->index;
-    if (location >= intake->capacity)
-        make_room(intake, location);
     __builtin_prefetch(&intake->tallies[location], 1);
     struct waiting *slot = &intake->queue[intake->queued++ % QUEUE_LENGTH];
     if (slot->count)
@@ -210,7 +217,7 @@ void gp_add_sample(struct gp_hot_spots *hot, const struct gp_sample_row *row)
     *slot = (struct waiting){
         row->location,
         location,
-        kernel_of(hot, row),
+        kernel_of(hot, row, what->flags & GP_SAMPLE_OF_RUNTIME),
         what->count,
         stall_of(intake, row->stall),
         what->flags,
@@ -305,12 +312,78 @@ static void merge_devices(struct gp_hot_spots *hot, const struct gp_reader *read
     hot->devices.count = kept;
 }
 
-void gp_finish_hot_spots(struct gp_hot_spots *hot, struct gp_reader *reader)
+void gp_end_samples(struct gp_hot_spots *hot, const struct gp_reader *reader)
 {
     if (!hot->intake)
         return;
     end_intake(hot);
     merge_devices(hot, reader);
+}
+
+#define SAMPLED_DEVICE(X) X(device, view)
+
+void gp_save_hot_spots(const struct gp_hot_spots *hot, struct gp_parcel *parcel)
+{
+    GP_SAVE_EACH (parcel, hot->devices, i)
+        GP_SAVE_WITH(parcel, hot->devices.items[i], SAMPLED_DEVICE);
+    GP_SAVE_EACH (parcel, hot->kernels, i) {
+        const struct gp_hot_kernel *kernel = hot->kernels.items[i];
+        gp_save_text(parcel, kernel->name.text);
+        gp_save_text(parcel, kernel->short_name.text);
+        gp_save_text(parcel, kernel->symbol.text);
+        gp_save_number(parcel, kernel->is_of_runtime);
+    }
+    GP_SAVE_EACH (parcel, hot->spots, i) {
+        const struct gp_spot *spot = hot->spots.items[i];
+        gp_save_number(parcel, spot->kernel->number);
+        gp_save_number(parcel, spot->location->index);
+        GP_SAVE(parcel, spot->heat);
+        for (const struct gp_stall *stall = spot->heat.stalls; stall; stall = stall->next) {
+            gp_save_text(parcel, stall->name);
+            gp_save_number(parcel, stall->samples);
+        }
+        gp_save_text(parcel, NULL);
+    }
+}
+
+static void merge_spot(struct gp_hot_spots *hot, struct gp_parcel *parcel, uint32_t kernel)
+{
+    const struct gp_location *location = parcel->locations.items[gp_load_number(parcel)];
+    intake_for(hot, location)->places[location->index].location = location;
+    struct gp_heat saved, *heat = heat_of(hot, location->index, kernel);
+    GP_LOAD(parcel, saved);
+    saved.stalls = NULL;
+    gp_add_heat(&hot->arena, heat, &saved);
+    for (const char *stall; (stall = gp_load_text(parcel));)
+        add_stall(&hot->arena, heat, stall, gp_load_number(parcel));
+}
+
+void gp_merge_hot_spots(struct gp_hot_spots *hot, struct gp_parcel *parcel)
+{
+    GP_LOAD_EACH (parcel) {
+        struct gp_sampled_device *device = GP_APPEND(hot->devices);
+        GP_LOAD_WITH(parcel, *device, SAMPLED_DEVICE);
+        hot->samples += device->samples;
+    }
+    struct gp_table kernels = {0}; /* by the host's number: 1 + the whole's */
+    GP_LOAD_EACH (parcel) {
+        struct gp_sample_row row = {.kernel = gp_load_name(parcel)};
+        row.short_name = gp_load_name(parcel);
+        row.symbol = gp_load_name(parcel);
+        intake_for(hot, &(struct gp_location){0});
+        gp_table_put(&kernels, kernels.count, 1 + kernel_of(hot, &row, gp_load_number(parcel)));
+    }
+    GP_LOAD_EACH (parcel)
+        merge_spot(hot, parcel, (uint32_t)gp_table_get(&kernels, gp_load_number(parcel)) - 1);
+    gp_table_free(&kernels);
+}
+
+void gp_finish_hot_spots(struct gp_hot_spots *hot)
+{
+    if (hot->intake)
+        end_intake(hot);
+    if (!hot->spots.count)
+        return;
     for (size_t i = 0; i < hot->spots.count; i++)
         gp_add_heat(&hot->arena, &hot->spots.items[i]->kernel->heat, &hot->spots.items[i]->heat);
     qsort(hot->kernels.items, hot->kernels.count, sizeof(void *), by_kernel);

@@ -3,6 +3,7 @@
 #define GP_ANALYSIS_HOT_SPOTS_H
 
 #include "reader/locations.h"
+#include "reader/parcel.h"
 #include "support/memory.h"
 #include "support/table.h"
 
@@ -27,6 +28,7 @@ struct gp_hot_kernel {
     struct gp_name short_name;
     struct gp_name symbol;
     bool is_of_runtime;
+    uint32_t number;        /* in the order in which they came */
     uint64_t without_lines; /* samples */
     const char *why_no_lines;
 };
@@ -65,7 +67,13 @@ struct gp_hot_spots {
 };
 
 void gp_add_sample(struct gp_hot_spots *hot, const struct gp_sample_row *row);
-void gp_finish_hot_spots(struct gp_hot_spots *hot, struct gp_reader *reader);
+void gp_end_samples(struct gp_hot_spots *hot, const struct gp_reader *reader);
+
+/* Between that and finishing. */
+void gp_save_hot_spots(const struct gp_hot_spots *hot, struct gp_parcel *parcel);
+void gp_merge_hot_spots(struct gp_hot_spots *hot, struct gp_parcel *parcel);
+
+void gp_finish_hot_spots(struct gp_hot_spots *hot);
 
 /* After that. It reads the line tables. */
 void gp_find_hot_lines(struct gp_hot_spots *hot, struct gp_reader *reader);

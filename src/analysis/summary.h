@@ -5,9 +5,11 @@
 #include "analysis/busy.h"
 #include "analysis/counter_sums.h"
 #include "analysis/durations.h"
+#include "analysis/estimates.h"
 #include "analysis/hot_spots.h"
+#include "analysis/ranks.h"
 #include "analysis/stack_sums.h"
-#include "reader/reader.h"
+#include "reader/hosts.h"
 
 /* Of each section. Rows with later names, or with none, are summed as "other". */
 #define GP_NAME_LIMIT GP_MARKER_NAME_LIMIT
@@ -51,6 +53,7 @@ struct gp_owned {
     uint64_t count;
     uint64_t timed;
     uint64_t total_ns;
+    struct gp_estimate *estimate; /* NULL without --light, like those below */
 };
 
 /* All rows of a section that have one name. */
@@ -60,6 +63,7 @@ struct gp_entry {
     GP_SUMS(X)
 #undef X
     struct gp_owned owned;
+    struct gp_estimate *estimate;
     const char *name;
     const char *short_name;
     const char *symbol;
@@ -76,6 +80,8 @@ struct gp_device_summary {
     uint32_t process_count;
     uint64_t untimed; /* work */
     struct gp_busy busy;
+    uint64_t paused_ns; /* between its first work and its last */
+    struct gp_estimate *estimate;
 };
 
 /* Its text is the reader's, which must stay open. */
@@ -92,14 +98,22 @@ struct gp_summary {
     struct gp_hot_spots hot; /* without lines, until gp_find_hot_lines */
     struct gp_stack_sums stacks;
     uint64_t lost_samples;
+    bool lacks_owners; /* the tree of ranges was full */
+    struct gp_coverage coverage;
+    struct gp_ranks ranks;
 };
 
-/* Reads the recording. */
-void gp_summarize(struct gp_summary *summary, struct gp_reader *reader);
+/* Reads what gp_reader_survey found. The result is the same for any team, whose other members call
+ * gp_help_summarize. */
+void gp_summarize(struct gp_summary *summary, struct gp_reader *whole,
+                  const struct gp_selection *selection, const struct gp_team *team);
+void gp_help_summarize(struct gp_reader *whole, const struct gp_selection *selection,
+                       const struct gp_team *team);
 void gp_summary_free(struct gp_summary *summary);
 
-/* Leaves out `owned`: one range may be inside the other. Free into->durations afterwards. */
+/* Leaves out `owned`: one range may be inside the other. */
 void gp_entry_merge(struct gp_entry *into, const struct gp_entry *from);
+void gp_entry_free(struct gp_entry *entry);
 
 /* Whether these were measured. */
 static inline bool gp_has_self_time(const struct gp_entry *range)
@@ -109,7 +123,7 @@ static inline bool gp_has_self_time(const struct gp_entry *range)
 
 static inline bool gp_knows_owners(const struct gp_summary *summary)
 {
-    return summary->catalog->range_path_count < GP_RANGE_PATH_LIMIT;
+    return !summary->lacks_owners;
 }
 
 /* Kernels that are counted run one at a time, with waits between them. */

@@ -33,8 +33,11 @@ dependency(zlib1g-dev zlib.h libz.a z)
 target_link_libraries(tool PUBLIC dl m pthread)
 
 file(GLOB_RECURSE commands CONFIGURE_DEPENDS *.c)
-add_executable(gpuprof ${commands})
-target_link_libraries(gpuprof PRIVATE tool)
+list(REMOVE_ITEM commands ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+add_library(commands STATIC ${commands})
+target_link_libraries(commands PUBLIC tool)
+add_executable(gpuprof main.c)
+target_link_libraries(gpuprof PRIVATE commands)
 set_target_properties(gpuprof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS gpuprof RUNTIME DESTINATION bin)
 

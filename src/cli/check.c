@@ -3,6 +3,7 @@
 #include "analysis/verdict.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "reader/hosts.h"
 #include "support/message.h"
 
 static const char usage[] =
@@ -28,6 +29,12 @@ static void print_text(struct gp_output *output, const struct gp_catalog *catalo
     free(text.items);
 }
 
+static void read_all(void *context, struct gp_reader *part, struct gp_parcel *parcel)
+{
+    (void)context, (void)parcel;
+    gp_reader_read(part, &(struct gp_visitor){.checks_samples = true});
+}
+
 int gp_command_check(int argc, char **argv)
 {
     static const struct option options[] = {
@@ -35,10 +42,11 @@ int gp_command_check(int argc, char **argv)
     bool as_json = false;
     while (gp_next_option(argc, argv, options, usage, false) == OPTION_JSON)
         as_json = true;
-    struct gp_reader *reader = gp_reader_open(gp_recording_operand(argc, argv));
+    struct gp_reader *reader = gp_reader_survey(gp_recording_operand(argc, argv));
     if (!reader)
         return GP_EXIT_BAD_INPUT;
-    gp_reader_read(reader, &(struct gp_visitor){.checks_samples = true});
+    const struct gp_selection all = {0};
+    gp_read_by_host(reader, &all, &(struct gp_host_task){.read = read_all}, GP_ALONE);
     const struct gp_catalog *catalog = gp_reader_catalog(reader);
 
     struct gp_output *output = gp_output_open(NULL);

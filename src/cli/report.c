@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/filters.h"
 #include "cli/options.h"
+#include "cli/report.h"
 #include "support/message.h"
 
 static const char usage[] =
@@ -43,7 +44,17 @@ static const char *existing_folder(const char *path)
     return path;
 }
 
-int gp_command_report(int argc, char **argv)
+struct request {
+    const char *recording;
+    enum format format;
+    const char *path;
+    const char *annotated;
+    size_t top;
+    GP_ARRAY(const char *) source_folders;
+    struct gp_selection selection;
+};
+
+static void parse(struct request *request, int argc, char **argv)
 {
     static const struct option options[] = {
         {"format", required_argument, NULL, 'f'},
@@ -54,56 +65,83 @@ int gp_command_report(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         GP_FILTER_OPTIONS};
     static const char *const formats[] = {[TEXT] = "text", [CSV] = "csv", [JSON] = "json", NULL};
-    enum format format = TEXT;
-    const char *path = NULL, *annotated = NULL;
-    GP_ARRAY(const char *) source_folders = {0};
-    size_t top = 0;
-    struct gp_selection selection = {0};
     for (int option; (option = gp_next_option(argc, argv, options, usage, false)) != -1;) {
         if (option == 'f')
-            format = gp_choice("--format", optarg, formats);
+            request->format = gp_choice("--format", optarg, formats);
         else if (option == 'o')
-            path = optarg;
+            request->path = optarg;
         else if (option == OPTION_ANNOTATE)
-            annotated = optarg;
+            request->annotated = optarg;
         else if (option == OPTION_SOURCE_FOLDER)
-            *GP_APPEND(source_folders) = existing_folder(optarg);
-        else if (!gp_take_filter(&selection, option))
-            top = gp_whole_number("--top", optarg, 1, 1000000);
+            *GP_APPEND(request->source_folders) = optarg;
+        else if (!gp_take_filter(&request->selection, option))
+            request->top = gp_whole_number("--top", optarg, 1, 1000000);
     }
-    if (top && format != TEXT)
-        gp_fatal("--top is for text; %s always has every name", formats[format]);
-    if (annotated && format != TEXT)
+    if (request->top && request->format != TEXT)
+        gp_fatal("--top is for text; %s always has every name", formats[request->format]);
+    if (request->annotated && request->format != TEXT)
         gp_fatal("--annotate is for text; %s has every sampled line and instruction without it",
-                 formats[format]);
-    struct gp_reader *reader = gp_reader_open(gp_recording_operand(argc, argv));
-    if (!reader)
-        return GP_EXIT_BAD_INPUT;
-    for (size_t i = 0; i < source_folders.count; i++)
-        gp_add_source_folder(reader, source_folders.items[i]);
-    free(source_folders.items);
-    /* Before the reading, which may be long. */
-    struct gp_output *output = gp_output_open(path);
+                 formats[request->format]);
+    request->recording = gp_recording_operand(argc, argv);
+}
 
-    struct gp_summary summary;
-    gp_reader_select(reader, &selection);
-    gp_summarize(&summary, reader);
-    if (!annotated)
-        gp_find_hot_lines(&summary.hot, reader);
-    if (annotated)
-        gp_report_annotation(output, &summary, annotated, top);
-    else if (format == TEXT)
-        gp_report_text(output, &summary, top);
-    else if (format == CSV)
-        gp_report_csv(output, &summary);
+static void write_report(struct gp_output *output, struct gp_summary *summary,
+                         const struct request *request)
+{
+    if (!request->annotated)
+        gp_find_hot_lines(&summary->hot, summary->reader);
+    if (request->annotated)
+        gp_report_annotation(output, summary, request->annotated, request->top);
+    else if (request->format == TEXT)
+        gp_report_text(output, summary, request->top);
+    else if (request->format == CSV)
+        gp_report_csv(output, summary);
     else
-        gp_report_json(output, &summary);
-    bool is_seen = format == TEXT && !path && !annotated;
+        gp_report_json(output, summary);
     gp_output_close(output);
-    if (!summary.catalog->whole && !is_seen)
+    bool is_seen = request->format == TEXT && !request->path && !request->annotated;
+    if (!summary->catalog->whole && !is_seen)
         gp_message("the recording is not whole; 'gpuprof check' says why");
-    gp_summary_free(&summary);
+}
+
+static void end(struct request *request, struct gp_reader *reader)
+{
     gp_reader_close(reader);
-    gp_selection_free(&selection);
+    gp_selection_free(&request->selection);
+    free(request->source_folders.items);
+}
+
+void gp_lead_report(int argc, char **argv, const struct gp_team *team)
+{
+    struct request request = {0};
+    parse(&request, argc, argv);
+    struct gp_reader *reader = gp_reader_survey(request.recording);
+    if (!reader)
+        exit(GP_EXIT_BAD_INPUT);
+    for (size_t i = 0; i < request.source_folders.count; i++)
+        gp_add_source_folder(reader, existing_folder(request.source_folders.items[i]));
+    /* Before the reading, which may be long. */
+    struct gp_output *output = gp_output_open(request.path);
+    struct gp_summary summary;
+    gp_summarize(&summary, reader, &request.selection, team);
+    write_report(output, &summary, &request);
+    gp_summary_free(&summary);
+    end(&request, reader);
+}
+
+void gp_help_report(int argc, char **argv, const struct gp_team *team)
+{
+    struct gp_reader *reader = gp_await_survey(team);
+    if (!reader)
+        return;
+    struct request request = {0};
+    parse(&request, argc, argv); /* only now, so that the leader alone complains of them */
+    gp_help_summarize(reader, &request.selection, team);
+    end(&request, reader);
+}
+
+int gp_command_report(int argc, char **argv)
+{
+    gp_lead_report(argc, argv, GP_ALONE);
     return 0;
 }

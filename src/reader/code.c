@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "reader/parcel.h"
 #include "reader/sampling.h"
 
 static const char *saved_path(struct gp_reader *reader, const struct gp_image_state *image,
@@ -96,6 +97,19 @@ void gp_locations_of(struct gp_reader *reader, const struct gp_location *places,
             found[i] = gp_location_of(reader, places[i].code, places[i].function, places[i].offset);
 }
 
+/* 0 if the tree is full. */
+static inline uint32_t extend_stack(struct gp_reader *reader, uint32_t stack,
+                                    const struct gp_location *location)
+{
+    uint64_t key = (uint64_t)stack << 32 | location->index;
+    uint32_t child = (uint32_t)gp_table_get(&reader->stack_numbers, key);
+    if (!child && reader->stacks.count < 1 << GP_STACK_BITS) {
+        gp_table_put(&reader->stack_numbers, key, child = (uint32_t)reader->stacks.count);
+        *GP_APPEND(reader->stacks) = (struct gp_stack_node){stack, location};
+    }
+    return child;
+}
+
 uint32_t gp_stack_of(struct gp_reader *reader, const struct gp_image_state *image,
                      const uint8_t *frames, size_t size)
 {
@@ -108,14 +122,9 @@ uint32_t gp_stack_of(struct gp_reader *reader, const struct gp_image_state *imag
         const struct gp_location *location =
             gp_location_of(reader, gp_table_get_pointer(&image->codes, module), GP_NO_NAME,
                            frame - gp_frame(module, 0));
-        uint64_t key = (uint64_t)stack << 32 | location->index;
-        uint32_t child = (uint32_t)gp_table_get(&reader->stack_numbers, key);
-        if (!child && reader->stacks.count == 1 << GP_STACK_BITS)
+        uint32_t child = extend_stack(reader, stack, location);
+        if (!child)
             break;
-        if (!child) {
-            gp_table_put(&reader->stack_numbers, key, child = (uint32_t)reader->stacks.count);
-            *GP_APPEND(reader->stacks) = (struct gp_stack_node){stack, location};
-        }
         stack = child;
     }
     return stack;
@@ -129,6 +138,94 @@ struct gp_stack_node gp_stack_at(const struct gp_reader *reader, uint32_t stack)
 struct gp_range_path gp_range_path_at(const struct gp_reader *reader, uint32_t path)
 {
     return reader->names.paths.items[path];
+}
+
+/* ---- From a host to the whole ---- */
+
+#define CODE(X) X(text, path) X(text, origin) X(text, source_path) X(text, build_id)
+
+static void save_codes(const struct gp_table *codes, struct gp_parcel *parcel)
+{
+    gp_save_number(parcel, codes->count);
+    for (size_t i = 0; i < codes->capacity; i++) {
+        const struct gp_code *code = (void *)(uintptr_t)codes->slots[i].value;
+        if (code) {
+            gp_save_number(parcel, codes->slots[i].key);
+            GP_SAVE_WITH(parcel, *code, CODE);
+        }
+    }
+}
+
+/* In the order of their indexes: that of the table depends on addresses. */
+static void save_locations(const struct gp_table *table, struct gp_parcel *parcel)
+{
+    GP_ARRAY(const struct gp_location *) locations = {0};
+    for (size_t i = 0; i < table->capacity; i++) {
+        const struct gp_location *location = (void *)(uintptr_t)table->slots[i].value;
+        if (location)
+            *GP_AT(locations, location->index) = location;
+    }
+    GP_SAVE_EACH (parcel, locations, i) {
+        const struct gp_location *location = locations.items[i];
+        gp_save_number(parcel, location->code ? location->code->index + UINT64_C(1) : 0);
+        gp_save_text(parcel, location->function.text);
+        gp_save_number(parcel, location->offset);
+    }
+    free(locations.items);
+}
+
+void gp_save_places(const struct gp_reader *part, struct gp_parcel *parcel)
+{
+    save_codes(&part->codes, parcel);
+    save_locations(&part->locations, parcel);
+    GP_SAVE_EACH (parcel, part->stacks, i) {
+        const struct gp_stack_node *node = &part->stacks.items[i];
+        gp_save_bytes(parcel, (uint32_t[]){node->parent, i ? node->location->index : 0},
+                      2 * sizeof(uint32_t));
+    }
+}
+
+/* `codes` gets the whole's for 1 + each index of the part. */
+static void load_codes(struct gp_parcel *parcel, struct gp_table *codes)
+{
+    struct gp_reader *whole = parcel->whole;
+    GP_LOAD_EACH (parcel) {
+        uint64_t key = gp_load_number(parcel);
+        struct gp_code saved;
+        GP_LOAD_WITH(parcel, saved, CODE);
+        if (!gp_table_get(&whole->codes, key)) {
+            struct gp_code *code = memcpy(GP_NEW(whole, struct gp_code), &saved, sizeof saved);
+            code->index = (uint32_t)whole->codes.count;
+            gp_table_put(&whole->codes, key, (uintptr_t)code);
+        }
+        gp_table_put(codes, saved.index + UINT64_C(1), gp_table_get(&whole->codes, key));
+    }
+}
+
+void gp_load_places(struct gp_parcel *parcel)
+{
+    struct gp_reader *whole = parcel->whole;
+    struct gp_table codes = {0};
+    load_codes(parcel, &codes);
+    parcel->locations.count = parcel->stacks.count = 0;
+    GP_LOAD_EACH (parcel) {
+        const struct gp_code *code = gp_table_get_pointer(&codes, gp_load_number(parcel));
+        struct gp_name function = gp_load_name(parcel);
+        *GP_APPEND(parcel->locations) =
+            gp_location_of(whole, code, function, gp_load_number(parcel));
+    }
+    gp_table_free(&codes);
+    (void)GP_AT(whole->stacks, 0);
+    GP_LOAD_EACH (parcel) {
+        uint32_t node[2], stack = 0;
+        GP_LOAD(parcel, node);
+        if (parcel->stacks.count) {
+            uint32_t parent = parcel->stacks.items[node[0]];
+            stack = extend_stack(whole, parent, parcel->locations.items[node[1]]);
+            stack = stack ? stack : parent;
+        }
+        *GP_APPEND(parcel->stacks) = stack;
+    }
 }
 
 void gp_free_code(struct gp_reader *reader)

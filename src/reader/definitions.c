@@ -99,7 +99,7 @@ static void identify_device(const struct gp_reader *reader, const struct gp_imag
     code->identity = reader->names.by_id.items[(uint32_t)name_ids].text;
 }
 
-static void add_source(struct gp_reader *reader, struct gp_source source)
+void gp_add_source(struct gp_reader *reader, struct gp_source source)
 {
     for (size_t i = 0; i < reader->sources.count; i++)
         if (!strcmp(reader->sources.items[i].name, source.name) &&
@@ -134,7 +134,7 @@ static void define_by_texts(struct gp_reader *reader, struct gp_image_state *ima
         bool spoils = definition->key == GP_MISSING;
         gp_remark(reader, spoils ? "source" : "note", spoils, "%s: %s", first.text, second.text);
     } else if (definition->type == GP_DEFINE_SOURCE) {
-        add_source(reader, (struct gp_source){first.text, second.text});
+        gp_add_source(reader, (struct gp_source){first.text, second.text});
     } else if (definition->type == GP_DEFINE_ORIGIN) {
         image->origin = first.text;
     } else if (definition->type == GP_DEFINE_UNCOUNTED && first.id) {

@@ -30,6 +30,12 @@ void gp_save_text(struct gp_parcel *parcel, const char *text)
     gp_save_bytes(parcel, text, size);
 }
 
+const char *gp_next_text(struct gp_parcel *parcel)
+{
+    size_t size = gp_load_number(parcel);
+    return size ? gp_next_bytes(parcel, size) : NULL;
+}
+
 static struct gp_name load_with(struct gp_parcel *parcel,
                                 struct gp_name (*intern)(struct gp_names *, const char *, size_t))
 {
@@ -56,6 +62,11 @@ struct gp_name gp_load_known_name(struct gp_parcel *parcel)
 const char *gp_load_text(struct gp_parcel *parcel)
 {
     return gp_load_name(parcel).text;
+}
+
+uint32_t gp_path_in_whole(struct gp_parcel *parcel, uint32_t parent, uint32_t name_id)
+{
+    return gp_extend_path(&parcel->whole->names, parent, name_id);
 }
 
 #define SAVE_AND_LOAD(kind, array)                                                          \

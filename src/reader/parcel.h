@@ -30,6 +30,24 @@ const void *gp_next_bytes(struct gp_parcel *parcel, size_t size) __attribute__((
 #define GP_LOAD(parcel, object) \
     ((void)memcpy(&(object), gp_next_bytes(parcel, sizeof(object)), sizeof(object)))
 
+/* The same with those pointers: POINTERS(X) is X(text or process or ..., member) for each. */
+#define GP_SAVE_POINTER(kind, member) gp_save_##kind(parcel_, item_->member);
+#define GP_LOAD_POINTER(kind, member) item_->member = gp_load_##kind(parcel_);
+#define GP_SAVE_WITH(parcel, object, POINTERS) GP_WITH(GP_SAVE, parcel, object, POINTERS)
+#define GP_LOAD_WITH(parcel, object, POINTERS) GP_WITH(GP_LOAD, parcel, object, POINTERS)
+#define GP_WITH(VERB, parcel, object, POINTERS) \
+    do {                                        \
+        struct gp_parcel *parcel_ = (parcel);   \
+        __auto_type item_ = &(object);          \
+        VERB(parcel_, *item_);                  \
+        POINTERS(VERB##_POINTER)                \
+    } while (0)
+
+/* Loops over the items of a GP_ARRAY, and over as many as were saved so. */
+#define GP_SAVE_EACH(parcel, array, i) \
+    for (size_t i = (gp_save_number(parcel, (array).count), 0); (i) < (array).count; (i)++)
+#define GP_LOAD_EACH(parcel) for (uint64_t left_ = gp_load_number(parcel); left_; left_--)
+
 void gp_save_number(struct gp_parcel *parcel, uint64_t number);
 uint64_t gp_load_number(struct gp_parcel *parcel);
 
@@ -52,5 +70,11 @@ const struct gp_stream *gp_load_stream(struct gp_parcel *parcel);
 struct gp_name gp_load_name(struct gp_parcel *parcel);
 struct gp_name gp_load_marker(struct gp_parcel *parcel);
 struct gp_name gp_load_known_name(struct gp_parcel *parcel);
+
+/* Or as it lies in the parcel, which is the fastest. */
+const char *gp_next_text(struct gp_parcel *parcel);
+
+/* The whole's node of the tree of ranges with that parent and name. */
+uint32_t gp_path_in_whole(struct gp_parcel *parcel, uint32_t parent, uint32_t name_id);
 
 #endif

@@ -48,6 +48,12 @@ void gp_reader_skim(struct gp_reader *reader)
     gp_find_end(reader);
 }
 
+void gp_begin_progress(struct gp_reader *reader)
+{
+    if (isatty(STDERR_FILENO))
+        reader->next_progress_ns = gp_boot_ns() + QUIET_NS;
+}
+
 void gp_reader_read(struct gp_reader *reader, const struct gp_visitor *visitor)
 {
     struct gp_image_state **images = reader->images.items;
@@ -62,15 +68,18 @@ void gp_reader_read(struct gp_reader *reader, const struct gp_visitor *visitor)
     for (size_t i = 0; i < reader->images.count; i++)
         for (size_t j = 0; j < images[i]->pieces.count; j++)
             reader->total_records += images[i]->pieces.items[j].record_count;
-    if (reader->total_records && !reader->is_part && isatty(STDERR_FILENO))
-        reader->next_progress_ns = gp_boot_ns() + QUIET_NS;
+    reader->loaded_records = reader->total_records * reader->hosts_before;
+    reader->total_records *= reader->hosts_before + 1 + reader->hosts_after;
+    if (reader->total_records && !reader->is_part)
+        gp_begin_progress(reader);
     for (size_t first = 0, end = 0; first < reader->images.count; first = end) {
         while (end < reader->images.count && images[end]->run->host == images[first]->run->host)
             end++;
         gp_read_work(reader, images + first, end - first);
         gp_read_samples(reader, images + first, end - first);
     }
-    gp_end_progress(reader);
+    if (!reader->is_part)
+        gp_end_progress(reader);
     gp_end_later_passes(reader);
     gp_reader_skim(reader);
 }

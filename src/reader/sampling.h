@@ -22,6 +22,10 @@ void gp_locations_of(struct gp_reader *reader, const struct gp_location *places,
 uint32_t gp_stack_of(struct gp_reader *reader, const struct gp_image_state *image,
                      const uint8_t *frames, size_t size);
 
+/* All code, locations and stacks of a host, for the whole. Loading fills the parcel's arrays. */
+void gp_save_places(const struct gp_reader *part, struct gp_parcel *parcel);
+void gp_load_places(struct gp_parcel *parcel);
+
 void gp_free_code(struct gp_reader *reader);
 
 /* ---- locations.c ---- */

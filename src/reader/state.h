@@ -146,6 +146,7 @@ struct gp_reader {
     uint64_t loaded_records;
     uint64_t next_progress_ns; /* 0 to show none */
     bool shows_progress;
+    size_t hosts_before, hosts_after; /* of a part, in its whole */
 
     GP_ARRAY(const struct gp_process *) processes;
     GP_ARRAY(const struct gp_thread *) threads;
@@ -183,6 +184,7 @@ struct gp_reader *gp_open_host(const struct gp_reader *whole, size_t host_index)
 
 /* reader.c */
 void gp_publish_catalog(struct gp_reader *reader);
+void gp_begin_progress(struct gp_reader *reader);
 void gp_find_end(struct gp_reader *reader);
 
 static inline bool gp_keeps_rank(const struct gp_reader *reader, int64_t rank)

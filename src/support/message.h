@@ -9,6 +9,9 @@
 /* What gp_fatal exits with. */
 extern int gp_fatal_status;
 
+/* If set, gp_fatal gives its message to this, and does not print it. */
+extern void (*gp_fatal_listener)(const char *message);
+
 void gp_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void gp_fatal(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

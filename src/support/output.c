@@ -68,6 +68,8 @@ static _Noreturn void fail(const struct gp_output *output)
     gp_fatal("cannot write %s: %s", output->path, strerror(errno));
 }
 
+bool gp_stdout_is_relayed;
+
 static struct gp_output *make_output(const char *path, int descriptor)
 {
     struct gp_output *output = gp_allocate(sizeof *output);
@@ -75,6 +77,7 @@ static struct gp_output *make_output(const char *path, int descriptor)
     output->limit = output->buffer + GP_OUTPUT_BUFFER;
     output->path = gp_format("%s", path);
     output->descriptor = descriptor;
+    output->is_terminal = isatty(descriptor) && !gp_stdout_is_relayed;
     return output;
 }
 

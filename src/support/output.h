@@ -18,8 +18,12 @@ struct gp_output {
     char *path;
     char *temporary_path; /* NULL when writing in place */
     int descriptor;
+    bool is_terminal;
     struct gp_output *next_unfinished;
 };
+
+/* Set under a launcher, which passes stdout on: it may look like a terminal and lead to a file. */
+extern bool gp_stdout_is_relayed;
 
 /* NULL or "-" is stdout. A regular file gets its name only when closed, so a cut-off one is never
  * mistaken for a whole one. Any failure ends the command with a message. */
