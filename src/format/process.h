@@ -62,6 +62,7 @@ static inline const char *gp_stat_field(const char *line, int number)
 
 enum {
     GP_STAT_STATE = 3,
+    GP_STAT_PARENT = 4,
     GP_STAT_THREADS = 20,
     GP_STAT_START_TIME = 22
 };
@@ -106,16 +107,20 @@ static inline void gp_find_rank(struct gp_identity *identity)
     static const char *const variables[][2] = {{"RANK", "WORLD_SIZE"},
                                                {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
                                                {"PMI_RANK", "PMI_SIZE"},
-                                               {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
+                                               {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
+                                               {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+                                               {"PALS_RANKID", NULL}, /* these tell no count */
+                                               {"PMIX_RANK", NULL}};
     identity->rank = -1;
     for (size_t i = 0; identity->rank < 0 && i < sizeof variables / sizeof *variables; i++) {
         const char *rank_text = getenv(variables[i][0]);
-        const char *count_text = getenv(variables[i][1]);
-        if (!rank_text || !count_text)
+        const char *count_text = variables[i][1] ? getenv(variables[i][1]) : "";
+        char *end = NULL;
+        long rank = rank_text && count_text ? strtol(rank_text, &end, 10) : -1;
+        if (rank < 0 || rank >= GP_MAX_RANKS || end == rank_text)
             continue;
-        long rank = strtol(rank_text, NULL, 10);
-        long count = strtol(count_text, NULL, 10);
-        if (rank >= 0 && rank < count && count <= GP_MAX_RANKS) {
+        long count = variables[i][1] ? strtol(count_text, NULL, 10) : rank + 1;
+        if (rank < count && count <= GP_MAX_RANKS) {
             identity->rank = (int32_t)rank;
             identity->rank_count = (int32_t)count;
         }

@@ -10,6 +10,7 @@ bool gp_share_a_clock(const struct gp_run_setup *a, const struct gp_run_setup *b
 {
     /* Copies of one virtual machine have its boot id, so that alone does not do. */
     return !strncmp(a->recorder.host, b->recorder.host, GP_HOST_SIZE) &&
+           a->clock_space == b->clock_space &&
            llabs(a->realtime_offset_ns - b->realtime_offset_ns) < SAME_BOOT_NS;
 }
 

@@ -108,6 +108,7 @@ static void index_run(struct gp_reader *reader, struct gp_run_state *run)
     run->images_found = (uint32_t)(reader->images.count - first);
     gp_timescale_settle(&run->timescale);
     gp_settle_processes(reader, run, first);
+    gp_unrank_launchers(reader, first);
 }
 
 struct gp_run_state *gp_add_run(struct gp_reader *reader, const char *path,

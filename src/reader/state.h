@@ -205,6 +205,9 @@ struct gp_image_state *gp_index_image(struct gp_reader *reader, struct gp_run_st
 /* processes.c: settles who each image was and how it ended, for the images from `first` on. */
 void gp_settle_processes(struct gp_reader *reader, struct gp_run_state *run, size_t first);
 
+/* launchers.c: then takes the rank from those that only start ranks. */
+void gp_unrank_launchers(struct gp_reader *reader, size_t first);
+
 /* definitions.c */
 void gp_load_definitions(struct gp_reader *reader, struct gp_image_state *image);
 void gp_add_source(struct gp_reader *reader, struct gp_source source);
