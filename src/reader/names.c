@@ -46,7 +46,7 @@ struct gp_name gp_intern(struct gp_names *names, const char *text, size_t size)
     return intern(names, text, size, true);
 }
 
-struct gp_name gp_find_name(struct gp_names *names, const char *text, size_t size)
+struct gp_name gp_known_name(struct gp_names *names, const char *text, size_t size)
 {
     return intern(names, text, size, false);
 }

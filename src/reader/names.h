@@ -35,7 +35,7 @@ struct gp_name gp_intern(struct gp_names *names, const char *text, size_t size);
 struct gp_name gp_intern_marker(struct gp_names *names, const char *text, size_t size);
 
 /* Likewise if it has no id yet. */
-struct gp_name gp_find_name(struct gp_names *names, const char *text, size_t size);
+struct gp_name gp_known_name(struct gp_names *names, const char *text, size_t size);
 
 struct gp_kernel_names gp_kernel_names(struct gp_names *names, struct gp_name symbol);
 

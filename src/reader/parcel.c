@@ -56,7 +56,7 @@ struct gp_name gp_load_marker(struct gp_parcel *parcel)
 
 struct gp_name gp_load_known_name(struct gp_parcel *parcel)
 {
-    return load_with(parcel, gp_find_name);
+    return load_with(parcel, gp_known_name);
 }
 
 const char *gp_load_text(struct gp_parcel *parcel)
