@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "agent/agent.h"
+#include "agent/windows.h"
 
 static struct gp_switch_log own_log; /* written with the lock held */
 
@@ -52,7 +53,9 @@ void gp_switch_process(bool pauses)
     struct gp_guard guard;
     gp_lock(&guard);
     gp_agent.own_position = position_in_this_era(pauses);
-    gp_log_switch(&own_log, gp_boot_ns(), gp_agent.own_position);
+    uint64_t now = gp_boot_ns();
+    gp_log_switch(&own_log, now, gp_agent.own_position);
+    gp_record_own_position(now);
     gp_unlock(&guard);
     tell_back_ends();
     errno = guard.saved_errno;

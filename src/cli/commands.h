@@ -4,6 +4,7 @@
 
 #define GP_COMMANDS(X)                                             \
     X(record, "run a program and record what it does")             \
+    X(ctl, "start, stop, dump or look at a running recording")     \
     X(report, "show where the time went")                          \
     X(export, "write a timeline or tables for other tools")        \
     X(query, "answer an SQL query about a recording")              \

@@ -74,8 +74,8 @@ uint64_t gp_byte_size(const char *option, const char *value, uint64_t least, uin
         unit += tolower((unsigned char)unit[1]) == 'i' ? 2 : 1;
     }
     if ((*unit && strcasecmp(unit, "B") != 0) || !(size >= (double)least && size <= (double)most))
-        gp_fatal("%s takes a size from %" PRIu64 "M to %" PRIu64 "M, not '%s'", option, least >> 20,
-                 most >> 20, value);
+        gp_fatal("%s takes a size from %" PRIu64 "%c to %" PRIu64 "M, not '%s'", option,
+                 least >> (least >> 20 ? 20 : 10), least >> 20 ? 'M' : 'K', most >> 20, value);
     return (uint64_t)size;
 }
 

@@ -20,7 +20,7 @@ int gp_choice(const char *option, const char *value, const char *const *choices)
 /* A whole number within bounds, or the command ends. */
 uint64_t gp_whole_number(const char *option, const char *value, uint64_t least, uint64_t most);
 
-/* Likewise for a size such as 64M or 2GiB. The bounds are whole MiB. */
+/* Likewise for a size such as 64M or 2GiB. The bounds are whole MiB, or KiB below that. */
 uint64_t gp_byte_size(const char *option, const char *value, uint64_t least, uint64_t most);
 
 /* 31 years, so that no sum of times overflows. */

@@ -4,7 +4,9 @@
 #include "cli/counting/options.h"
 #include "cli/options.h"
 #include "cli/recorder.h"
+#include "cli/triggers.h"
 #include "collector/program.h"
+#include "format/ring.h"
 #include "support/memory.h"
 #include "support/message.h"
 
@@ -32,11 +34,13 @@ static const char usage[] =
     "  --period WAIT:LENGTH[:EVERY[:COUNT]]\n"
     "                          record calls and device work only in such windows, as in\n"
     "                          30s:500ms:60s; a further --period begins when this one is over\n"
-    "  --paused                record them only between the program's own calls to start and\n"
-    "                          stop a profiler, such as cudaProfilerStart and roctracer_start\n"
-    "  --light                 for production: short windows of device work, with estimated "
-    "totals\n"
-    "  --ring SIZE             keep only the newest events, in so much disk (at least 1M)\n"
+    "  --paused                record them only after 'gpuprof ctl RECORDING start', or the\n"
+    "                          program's own call, such as cudaProfilerStart or roctracer_start\n"
+    "  --capture-range NAME[:N[-M]]\n"
+    "                          record them only inside such ranges: all, or occurrences N to M\n"
+    "  --light[=LENGTH:EVERY]  for production: record them in short windows, and estimate totals\n"
+    "  --ring SIZE             keep only the newest events, in so much disk (at least 256K)\n"
+    "  --dump-if 'RANGE>TIME'  save a snapshot when such a range lasts longer, as in 'step>2s'\n"
     "  --job KEY               commands with the same key share a recording\n"
     "  --spool-limit SIZE      uncompressed events that one process may have waiting\n"
     "                          (4M to 8G; default 1G)\n"
@@ -44,7 +48,6 @@ static const char usage[] =
     "  -q, --quiet             print only problems\n" GP_COUNTER_USAGE;
 
 #define LEAST_SPOOL_LIMIT (UINT64_C(4) << 20)
-#define LEAST_RING (UINT64_C(1) << 20)
 #define LARGEST_RING (UINT64_C(1) << 40)
 #define HOST_INTERVAL_NS (10 * GP_NS_PER_MS)
 #define LEAST_HOST_INTERVAL_NS 100000
@@ -61,6 +64,8 @@ enum {
     OPTION_STACKS,
     OPTION_PERIOD,
     OPTION_PAUSED,
+    OPTION_CAPTURE_RANGE,
+    OPTION_DUMP_IF,
     OPTION_LIGHT,
     OPTION_RING,
     OPTION_JOB,
@@ -98,6 +103,34 @@ static struct gp_period parse_period(char *text)
     if (every)
         period.count = text ? gp_whole_number("--period's COUNT", text, 1, UINT32_MAX) : 0;
     return period;
+}
+
+static struct gp_light parse_light(char *text)
+{
+    const char *length = strsep(&text, ":");
+    if (!text)
+        gp_fatal("--light takes LENGTH:EVERY, such as 10ms:200ms, not '%s'", length);
+    struct gp_light light = {gp_duration("--light", length), gp_duration("--light", text)};
+    if (light.length_ns < GP_NS_PER_MS || light.length_ns >= light.every_ns)
+        gp_fatal("--light needs a LENGTH of at least 1ms, and shorter than EVERY");
+    return light;
+}
+
+static void refuse_clashes(const struct gp_record_request *request)
+{
+    const struct gp_schedule *schedule = &request->schedule;
+    if (schedule->awaits_range && schedule->periods.count)
+        gp_fatal("--capture-range and --period both say when to record; give one of them");
+    const char *other = schedule->periods.count                  ? "--period"
+                        : schedule->awaits_range                 ? "--capture-range"
+                        : request->counters.runs                 ? "counters"
+                        : request->run.sampling.samples_kernels  ? "--pc-sampling"
+                        : request->run.sampling.host_interval_ns ? "--host-sampling"
+                                                                 : NULL;
+    if (schedule->light.every_ns && other)
+        gp_fatal("--light cannot go with %s, which its estimates do not allow for; record them "
+                 "one after the other",
+                 other);
 }
 
 static void take_interval(struct gp_sampling_rate *rate, char *text)
@@ -150,7 +183,9 @@ static struct settings parse(int argc, char **argv)
         {"stacks", no_argument, NULL, OPTION_STACKS},
         {"period", required_argument, NULL, OPTION_PERIOD},
         {"paused", no_argument, NULL, OPTION_PAUSED},
-        {"light", no_argument, NULL, OPTION_LIGHT},
+        {"capture-range", required_argument, NULL, OPTION_CAPTURE_RANGE},
+        {"dump-if", required_argument, NULL, OPTION_DUMP_IF},
+        {"light", optional_argument, NULL, OPTION_LIGHT},
         {"ring", required_argument, NULL, OPTION_RING},
         {"job", required_argument, NULL, OPTION_JOB},
         {"spool-limit", required_argument, NULL, OPTION_SPOOL_LIMIT},
@@ -198,10 +233,18 @@ static struct settings parse(int argc, char **argv)
             request->schedule.starts_paused = true;
             break;
         case OPTION_LIGHT:
-            request->run.flags |= GP_RUN_LIGHT;
+            request->schedule.light = optarg ? parse_light(optarg) : GP_DEFAULT_LIGHT;
+            break;
+        case OPTION_CAPTURE_RANGE:
+            gp_add_captured_range(&request->triggers, optarg);
+            request->schedule.awaits_range = true;
+            break;
+        case OPTION_DUMP_IF:
+            gp_add_dump_condition(&request->triggers, optarg);
             break;
         case OPTION_RING:
-            request->run.ring.size = gp_byte_size("--ring", optarg, LEAST_RING, LARGEST_RING);
+            request->run.ring.size =
+                gp_byte_size("--ring", optarg, GP_LEAST_RING_SIZE, LARGEST_RING);
             break;
         case OPTION_JOB:
             request->job = optarg;
@@ -225,7 +268,8 @@ static struct settings parse(int argc, char **argv)
     request->counters = gp_settle_counter_options(&settings.counters);
     if (request->counters.only_pass > 1 && !request->run.recording)
         gp_fatal("a later --counters-pass needs -o, with the recording of the first");
-    if (settings.counters.ranges.count && request->sources)
+    refuse_clashes(request);
+    if ((settings.counters.ranges.count || request->triggers.count) && request->sources)
         request->sources |= gp_source_bit("markers");
     if (optind == argc)
         gp_fatal("record needs a command to run; see 'gpuprof record --help'");

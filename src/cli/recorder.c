@@ -60,10 +60,13 @@ static void give_notices(struct gp_run_folder *folder, const struct gp_record_re
             gp_add_notice(folder, request->expects_sources ? GP_MISSING : GP_NOTE, problems[i]);
     if (request->schedule.periods.count)
         gp_add_notice(folder, GP_NOTE, "only the periods that were asked for are recorded");
+    else if (request->schedule.awaits_range)
+        gp_add_notice(folder, GP_NOTE, "only the ranges that were asked for are recorded");
     else if (request->schedule.starts_paused)
-        gp_add_notice(folder, GP_NOTE,
-                      "recording is paused until the program calls roctracer_start, "
-                      "roctxProfilerResume or cudaProfilerStart");
+        gp_add_notice(
+            folder, GP_NOTE,
+            "recording is paused until the program calls roctracer_start, "
+            "roctxProfilerResume or cudaProfilerStart, or until 'gpuprof ctl RECORDING start'");
     if (request->run.sampling.samples_kernels && request->counters.wishes.count)
         gp_add_notice(folder, GP_MISSING,
                       "kernels are not sampled, since no device can do that while it counts; "
@@ -113,8 +116,11 @@ static void record_pass(struct recording *job, const struct gp_run_request *run,
     }
     if (job->request->before_pass)
         job->request->before_pass(pass, run->recording);
-    gp_pause_run(&folder, gp_schedule_pauses(schedule, 0, &(uint64_t){0}), false);
-    int status = gp_collect(&folder, start(&folder, run), schedule);
+    struct gp_trigger_watch *triggers = gp_open_triggers(&folder, &job->request->triggers);
+    struct gp_control *control = gp_open_control(&folder, schedule);
+    int status = gp_collect(&folder, start(&folder, run), control, triggers);
+    gp_close_control(control);
+    gp_close_triggers(triggers);
     gp_close_run_folder(&folder);
     gp_stop_supervising();
     free(folder.path);
@@ -183,7 +189,7 @@ struct gp_recorded gp_record(const struct gp_record_request *request, bool is_qu
     unsigned passes = request->counters.runs;
     struct recording job = {.request = request, .run = request->run};
     char *sources = hook_sources(request, job.problems);
-    job.key = request->job ? gp_format("%s", request->job) : gp_find_job_key();
+    job.key = request->job ? gp_format("%s", request->job) : gp_find_job_key(request->run.command);
     struct gp_run_request *run = &job.run;
     run->recording = job.recorded.recording =
         run->recording ? gp_format("%s", run->recording)
@@ -191,9 +197,12 @@ struct gp_recorded gp_record(const struct gp_record_request *request, bool is_qu
     run->sources = sources;
     run->counting = passes ? &request->counters.counting : NULL;
     run->sampling.samples_kernels &= !passes;
-    run->spool_limit = run->spool_limit ? run->spool_limit : DEFAULT_SPOOL_LIMIT;
+    if (!run->spool_limit)
+        run->spool_limit = run->ring.size ? GP_RING_SPOOL_LIMIT : DEFAULT_SPOOL_LIMIT;
     const struct gp_schedule *schedule = &request->schedule;
     run->flags |= schedule->starts_paused || schedule->obeys_program ? GP_RUN_OBEYS_PROGRAM : 0;
+    run->flags |= schedule->light.every_ns ? GP_RUN_LIGHT : 0;
+    run->flags |= request->triggers.count ? GP_RUN_TRIGGERS : 0;
     run->flags |= schedule->pauses_markers ? GP_RUN_PAUSES_MARKERS : 0;
 
     if (request->counters.only_pass > 1)

@@ -5,6 +5,7 @@
 #include "cli/counting/request.h"
 #include "collector/run_folder.h"
 #include "collector/schedule.h"
+#include "format/triggers.h"
 #include "reader/reader.h"
 
 struct gp_record_request {
@@ -13,6 +14,7 @@ struct gp_record_request {
     unsigned sources;          /* of gp_source_bit; 0 for all that were built */
     bool expects_sources;      /* each of those is explained if it records nothing */
     struct gp_schedule schedule;
+    struct gp_trigger_rules triggers;
     struct gp_counter_request counters;
     void (*before_pass)(unsigned pass, const char *recording); /* may be NULL */
 };

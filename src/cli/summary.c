@@ -6,6 +6,7 @@
 #include "analysis/verdict.h"
 #include "cli/diagnose.h"
 #include "collector/environment.h"
+#include "format/process.h"
 #include "support/message.h"
 
 #define PREFIX "gpuprof: "
@@ -39,7 +40,7 @@ static void explain_silence(struct gp_output *output, const struct gp_summary_re
 }
 
 static void print_result(struct gp_output *output, const char *recording,
-                         const struct gp_catalog *catalog, bool is_counted)
+                         const struct gp_catalog *catalog, bool is_counted, int32_t tasks)
 {
     struct gp_bytes word = {0}, line = {0};
     gp_add_shell_word(&word, recording);
@@ -48,6 +49,8 @@ static void print_result(struct gp_output *output, const char *recording,
         gp_add_event_counts(&line, catalog);
     else
         gp_bytes_print(&line, "%.1f MB", (double)catalog->bytes / 1e6);
+    if (tasks > 1)
+        gp_bytes_print(&line, " in the first of %d tasks", tasks);
     gp_bytes_print(&line, "; next: gpuprof report ");
     gp_add_printable(&line, (const char *)word.items, word.count);
     gp_print(output, "%s\n", (const char *)line.items);
@@ -83,18 +86,21 @@ bool gp_print_summary(const struct gp_summary_request *request)
         gp_reader_skim(reader);
     struct gp_output *output = gp_output_open_stderr();
     print_new_remarks(output, catalog, request->notices);
+    struct gp_identity own = {0};
+    gp_find_rank(&own);
+    bool problems_only = request->problems_only || own.rank > 0; /* one summary for a job */
     bool is_empty =
         is_counted && !(gp_event_count(catalog) + catalog->host_samples + catalog->loss_count);
-    if (request->sources_were_named || (is_empty && !request->problems_only)) {
+    if (request->sources_were_named || (is_empty && !problems_only)) {
 #define X(source, what) \
     explain_silence(output, request, catalog, source, PREFIX "no " what " were recorded\n");
         GP_SOURCES(X)
 #undef X
     }
-    if (is_empty && !request->problems_only && !request->sources_were_named)
+    if (is_empty && !problems_only && !request->sources_were_named)
         gp_put_text(output, PREFIX "'gpuprof doctor' lists what this machine can record\n");
-    if (!request->problems_only)
-        print_result(output, request->recording, catalog, is_counted);
+    if (!problems_only)
+        print_result(output, request->recording, catalog, is_counted, own.rank_count);
     gp_output_close(output);
     bool goes_on = false;
     for (size_t i = 0; i < catalog->remark_count; i++)

@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
-#include "collector/drains.h"
 #include "collector/program.h"
 
 #define NAP_NS (100 * GP_NS_PER_MS) /* also how closely the time of a kill is known */
@@ -12,11 +11,25 @@
 #define POLL_NS GP_NS_PER_MS
 #define HEARTBEAT_NS GP_NS_PER_S
 
-int gp_collect(struct gp_run_folder *folder, pid_t program, const struct gp_schedule *schedule)
+static void dump_if_due(struct gp_control *control, struct gp_drains *drains,
+                        struct gp_trigger_watch *triggers, bool has_ended)
+{
+    char *trigger = gp_poll_triggers(triggers, has_ended), *death = gp_take_death(drains);
+    if (trigger)
+        gp_order_dump(control, trigger);
+    if (death)
+        gp_order_dump_for_death(control, death);
+    free(trigger);
+    free(death);
+}
+
+int gp_collect(struct gp_run_folder *folder, pid_t program, struct gp_control *control,
+               struct gp_trigger_watch *triggers)
 {
     struct gp_drains *drains = gp_open_drains(folder);
+    gp_begin_control(control, drains);
     struct gp_run_status status = {.program_pid = (uint32_t)program};
-    uint64_t started = gp_boot_ns(), next_heartbeat = 0, next_life_check = 0;
+    uint64_t next_heartbeat = 0, next_life_check = 0;
     uint32_t last_rings = 0;
     /* So that waking up never takes the core from the program. */
     bool yields = sched_getscheduler(0) == SCHED_OTHER &&
@@ -27,10 +40,6 @@ int gp_collect(struct gp_run_folder *folder, pid_t program, const struct gp_sche
             break;
         gp_pass_on_signals();
         uint64_t now = gp_boot_ns();
-        uint64_t lasts_ns = 0;
-        status.is_paused = gp_schedule_pauses(schedule, now - started, &lasts_ns);
-        if (folder->shared->status.is_paused != status.is_paused)
-            gp_pause_run(folder, status.is_paused, false);
         bool beats = now >= next_heartbeat, checks_life = now >= next_life_check;
         if (beats) {
             gp_write_run_status(folder, status);
@@ -38,8 +47,11 @@ int gp_collect(struct gp_run_folder *folder, pid_t program, const struct gp_sche
         }
         if (checks_life)
             next_life_check = now + NAP_NS;
+        uint64_t due_ns = gp_steer(control);
         gp_drain_round(drains, beats, checks_life);
-        uint64_t left_ns = lasts_ns - GP_MIN(lasts_ns, gp_boot_ns() - now);
+        dump_if_due(control, drains, triggers, false);
+        now = gp_boot_ns();
+        uint64_t left_ns = due_ns - GP_MIN(due_ns, now);
         if (rings != last_rings && rings == folder->shared->doorbell)
             nanosleep(&(struct timespec){.tv_nsec = (long)GP_MIN(POLL_NS, left_ns)}, NULL);
         else
@@ -49,7 +61,11 @@ int gp_collect(struct gp_run_folder *folder, pid_t program, const struct gp_sche
     }
     status.has_ended = true;
     gp_write_run_status(folder, status);
+    gp_drain_round(drains, true, true);
+    dump_if_due(control, drains, triggers, true);
+    gp_end_control(control);
     gp_close_drains(drains);
+    gp_show_closed(folder);
     if (yields) /* the next program would inherit it */
         sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
     return status.wait_status;

@@ -14,9 +14,14 @@
 
 #include "format/files.h"
 #include "format/records.h"
+#include "format/windows.h"
 #include "support/file.h"
 #include "support/message.h"
 #include "support/output.h"
+
+#define NOTE_LEVELS 20
+#define NOTES_PER_LEVEL 16
+#define BEATS_PER_FLUSH 4
 
 /* Writing to a mapped page of these can wait for a server, or fail although space was reserved. */
 static bool suits_spools(const char *path)
@@ -69,6 +74,7 @@ static void describe_run(struct gp_run_setup *setup, const struct gp_run_request
     setup->flags |= sampling->host_interval_ns || sampling->keeps_stacks ? GP_RUN_SAMPLES : 0;
     if (request->ring.size)
         setup->flags |= request->ring.keeps_oldest ? GP_RUN_KEEPS_OLDEST : GP_RUN_RING;
+    setup->ring_size = request->ring.size;
     setup->unit_limit = (uint32_t)(request->spool_limit / GP_UNIT_SIZE);
     gp_identify(&setup->recorder);
     setup->started = gp_pair_clocks(setup->clock);
@@ -204,31 +210,66 @@ void gp_create_run_folder(struct gp_run_folder *folder, const struct gp_run_requ
     create_switchboard(folder);
 }
 
+/* A network file system passes writes on when a descriptor is closed, or else after half a minute.
+ */
+static void store_status(struct gp_run_folder *folder, struct gp_run_status status, bool is_urgent)
+{
+    status.is_paused = folder->shows_pause;
+    status.checksum = status.seen.ns ? GP_CHECKSUM(&status) : 0;
+    gp_write_at(folder->shared_file, &status, sizeof status, offsetof(struct gp_run, status));
+    if (!folder->spools_elsewhere)
+        return;
+    gp_write_at(folder->file, folder->shared, sizeof *folder->shared, 0);
+    int copy = is_urgent ? dup(folder->file) : -1;
+    if (copy >= 0)
+        close(copy);
+}
+
+/* In a run of bounded size, every second note goes to the first level, every fourth to the next,
+ * and so on, and each level keeps its newest. So they thin out with age. */
+static uint64_t place_of_note(const struct gp_run_folder *folder)
+{
+    uint64_t number = folder->clock_notes + 1;
+    if (!folder->ring.size)
+        return number - 1;
+    unsigned level = (unsigned)__builtin_ctzll(number);
+    return (number >> level >> 1) % NOTES_PER_LEVEL * NOTE_LEVELS + level % NOTE_LEVELS;
+}
+
 void gp_write_run_status(struct gp_run_folder *folder, struct gp_run_status status)
 {
     struct gp_clock_note note = {.clocks = gp_pair_clocks(folder->shared->setup.clock)};
     note.checksum = GP_CHECKSUM(&note);
     status.seen = note.clocks;
-    status.checksum = GP_CHECKSUM(&status);
-    gp_write_at(folder->shared_file, &status, sizeof status, offsetof(struct gp_run, status));
-    if (folder->spools_elsewhere)
-        gp_write_at(folder->file, folder->shared, sizeof *folder->shared, 0);
+    store_status(folder, status, folder->clock_notes % BEATS_PER_FLUSH == 0);
     folder->clock_notes += gp_write_at(folder->file, &note, sizeof note,
-                                       sizeof(struct gp_run) + folder->clock_notes * sizeof note);
+                                       sizeof(struct gp_run) + place_of_note(folder) * sizeof note);
+}
+
+void gp_show_pause(struct gp_run_folder *folder)
+{
+    store_status(folder, folder->shared->status, true);
+}
+
+void gp_show_closed(struct gp_run_folder *folder)
+{
+    struct gp_run_status status = folder->shared->status;
+    status.has_ended = GP_RUN_CLOSED;
+    store_status(folder, status, true);
 }
 
 void gp_pause_run(struct gp_run_folder *folder, bool pauses, bool is_order)
 {
     struct gp_switchboard *board = folder->switchboard;
     uint32_t position = (board->position & ~1U) + (is_order ? 2 : 0) + pauses;
-    gp_log_switch(&board->log, board->log.count ? gp_boot_ns() : 0, position);
+    bool changes = position != board->position, is_first = !board->log.count;
+    if (changes || is_first)
+        gp_log_switch(&board->log, is_first ? 0 : gp_boot_ns(), position);
+    if (!changes)
+        return;
     board->position = position;
     syscall(SYS_futex, &board->position, FUTEX_WAKE, INT_MAX);
-    struct gp_run_status status = folder->shared->status;
-    status.is_paused = pauses;
-    status.seen = gp_pair_clocks(folder->shared->setup.clock);
-    status.checksum = status.checksum ? GP_CHECKSUM(&status) : 0;
-    gp_write_at(folder->shared_file, &status, sizeof status, offsetof(struct gp_run, status));
+    gp_write_switch(&folder->switches, folder, position);
 }
 
 uint32_t gp_find_straggler(const struct gp_run_folder *folder)
@@ -248,7 +289,8 @@ uint32_t gp_find_straggler(const struct gp_run_folder *folder)
 
 void gp_add_notice(struct gp_run_folder *folder, enum gp_severity severity, const char *text)
 {
-    gp_message("%s", text);
+    if (severity != GP_NOTE || folder->shared->setup.recorder.rank <= 0)
+        gp_message("%s", text);
     struct gp_bytes line = {0};
     gp_add_printable(&line, text, strlen(text));
     gp_bytes_print(&folder->notices, "%s\n", (const char *)line.items);
@@ -298,7 +340,7 @@ static void remove_entry(const char *folder, const char *name)
 static void remove_own_files(const char *folder)
 {
     static const char *const names[] = {GP_RUN_FILE, GP_NOTICE_FILE, GP_COUNTING_FILE,
-                                        GP_SAMPLING_FILE};
+                                        GP_SAMPLING_FILE, GP_SWITCHES_FILE};
     for (size_t i = 0; i < GP_COUNT_OF(names); i++)
         remove_entry(folder, names[i]);
     rmdir(folder);

@@ -2,6 +2,7 @@
 #ifndef GP_COLLECTOR_RUN_FOLDER_H
 #define GP_COLLECTOR_RUN_FOLDER_H
 
+#include "collector/switch_log.h"
 #include "format/control.h"
 #include "format/counting.h"
 #include "format/run.h"
@@ -35,6 +36,8 @@ struct gp_run_folder {
     struct gp_run *shared;
     struct gp_switchboard *switchboard;
     struct gp_ring_request ring;
+    struct gp_switch_file switches;
+    bool shows_pause; /* for the status */
     uint64_t clock_notes;
     struct gp_bytes notices; /* their text */
 };
@@ -42,8 +45,14 @@ struct gp_run_folder {
 /* Ends the command if it cannot. */
 void gp_create_run_folder(struct gp_run_folder *folder, const struct gp_run_request *request);
 
-/* Stamps `status` with the time, and stores both. */
+/* Stamps `status` with the time and `shows_pause`, and stores it. */
 void gp_write_run_status(struct gp_run_folder *folder, struct gp_run_status status);
+
+/* Stores `shows_pause` at once. */
+void gp_show_pause(struct gp_run_folder *folder);
+
+/* The last word in the status: see GP_RUN_CLOSED. */
+void gp_show_closed(struct gp_run_folder *folder);
 
 /* Switches all agents, at once; those that have switched themselves only if it `is_order`. It may
  * be called before the program starts. */

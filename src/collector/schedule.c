@@ -1,7 +1,11 @@
 #include "collector/schedule.h"
 
+#include "format/clock.h"
+
 bool gp_schedule_pauses(const struct gp_schedule *schedule, uint64_t elapsed_ns, uint64_t *lasts_ns)
 {
+    if (schedule->light.every_ns)
+        return gp_light_pauses(schedule->light, gp_read_clock(CLOCK_REALTIME), lasts_ns);
     *lasts_ns = UINT64_MAX;
     for (size_t i = 0; i < schedule->periods.count; i++) {
         const struct gp_period *period = &schedule->periods.items[i];
@@ -21,5 +25,5 @@ bool gp_schedule_pauses(const struct gp_schedule *schedule, uint64_t elapsed_ns,
         }
         elapsed_ns -= cycle_ns * period->count;
     }
-    return schedule->periods.count || schedule->starts_paused;
+    return schedule->periods.count || schedule->starts_paused || schedule->awaits_range;
 }

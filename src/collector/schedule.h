@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "collector/light.h"
 #include "support/memory.h"
 
 /* Waits, then records for `length_ns` and pauses for `gap_ns`, `count` times or, if 0, for ever. */
@@ -18,8 +19,10 @@ struct gp_period {
 /* Zeroed, it records all the time. */
 struct gp_schedule {
     GP_ARRAY(struct gp_period) periods; /* one after the other, from the start of the program */
-    bool starts_paused;                 /* until the program itself starts the recording */
+    struct gp_light light;              /* in their place */
+    bool starts_paused;                 /* until the program or an order starts the recording */
     bool obeys_program;                 /* its start and stop calls count; implied by the last */
+    bool awaits_range;                  /* it starts paused too, but that implies nothing */
     bool pauses_markers;                /* otherwise ranges and marks are always recorded */
 };
 

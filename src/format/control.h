@@ -8,8 +8,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define GP_ORDERS_FOLDER "control" /* in the recording; each file is named by its order's number */
-#define GP_ANSWER_FILE "answer"    /* in a run's folder, once there has been an order */
+#define GP_ORDERS_FOLDER                                                                      \
+    "control"                   /* in the recording; each file is named by its order's number \
+                                 */
+#define GP_ANSWER_FILE "answer" /* in a run's folder, once there has been an order */
 
 enum gp_order_kind {
     GP_ORDER_START = 1,
@@ -31,15 +33,14 @@ struct gp_order {
 /* Its members are numbers of orders, but for the last three. */
 struct gp_answer {
     uint64_t obeyed;
-    uint64_t followed; /* by the back ends of all processes too */
-    uint64_t failed;   /* the last dump that did */
-    uint32_t error;    /* and its errno */
+    uint64_t followed;  /* by the back ends of all processes too */
+    uint64_t failed;    /* the last dump that did */
+    uint32_t error;     /* and its errno */
     uint32_t straggler; /* the pid of a process that has not followed */
     uint64_t checksum;
 };
 
-#define GP_SWITCH_FILE "switch" /* a struct gp_switchboard beside the spools, while the run lives \
-                                 */
+#define GP_SWITCH_FILE "switch" /* a struct gp_switchboard beside the spools of a live run */
 #define GP_REMEMBERED_SWITCHES 256
 #define GP_MAX_FOLLOWING_PROCESSES 128
 

@@ -45,7 +45,8 @@ struct gp_run_setup {
     struct gp_clock_pair started;
     int64_t realtime_offset_ns; /* CLOCK_REALTIME - CLOCK_BOOTTIME */
     int64_t realtime_error_ns;  /* the kernel's NTP estimate; -1 if unknown */
-    char sources[120];          /* each between commas */
+    char sources[112];          /* each between commas */
+    uint64_t ring_size;         /* of a run of bounded size */
     uint64_t clock_space;       /* gp_clock_space(); 0 before version 5 and in imports */
     char command[2048];
     uint64_t checksum;
