@@ -1,8 +1,13 @@
 #include "analysis/figures.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+
+#define RANKS_WIDTH 24
+#define FEW_RANKS 8
 
 struct gp_short_text gp_figure(const char *format, ...)
 {
@@ -67,4 +72,46 @@ struct gp_short_text gp_counter_figure(double value, const char *unit)
         if (!strcmp(unit, kept[i]))
             return gp_figure("%s%s", plain(value).text, unit);
     return gp_figure("%s%s", plain(value).text, strcmp(unit, "%") ? "" : "%");
+}
+
+static int by_number(const void *left, const void *right)
+{
+    return GP_COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+void gp_sort_numbers(struct gp_numbers *numbers)
+{
+    size_t count = numbers->count;
+    if (!count)
+        return;
+    qsort(numbers->items, count, sizeof *numbers->items, by_number);
+    numbers->count = 1;
+    for (size_t i = 1; i < count; i++)
+        if (numbers->items[i] != numbers->items[numbers->count - 1])
+            numbers->items[numbers->count++] = numbers->items[i];
+}
+
+void gp_add_numbers(struct gp_bytes *text, const struct gp_numbers *numbers, size_t width)
+{
+    const uint32_t *items = numbers->items;
+    size_t start = text->count;
+    for (size_t first = 0, last = 0; first < numbers->count; first = ++last) {
+        if (text->count - start >= width) {
+            gp_bytes_print(text, "," GP_ELLIPSIS);
+            return;
+        }
+        while (last + 1 < numbers->count && items[last + 1] == items[last] + 1)
+            last++;
+        gp_bytes_print(text, "%s%" PRIu32, first ? "," : "", items[first]);
+        if (last > first)
+            gp_bytes_print(text, "-%" PRIu32, items[last]);
+    }
+}
+
+void gp_add_ranks(struct gp_bytes *text, const struct gp_numbers *ranks)
+{
+    gp_bytes_print(text, ranks->count == 1 ? "rank " : "ranks ");
+    gp_add_numbers(text, ranks, RANKS_WIDTH);
+    if (ranks->count > FEW_RANKS)
+        gp_bytes_print(text, " (%s)", gp_grouped(ranks->count).text);
 }

@@ -21,4 +21,20 @@ static inline int gp_hexadecimal_digits(uint64_t number)
  * is bare, as in "1.20M". GP_NOT_MEASURED unless it is finite. */
 struct gp_short_text gp_counter_figure(double value, const char *unit);
 
+/* Ranks or pids. Start it zeroed, and free its `items`. */
+struct gp_numbers {
+    uint32_t *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Also drops repeats. */
+void gp_sort_numbers(struct gp_numbers *numbers);
+
+/* "0-2,4,6-7" of sorted ones, with ",..." in place of what follows the first `width` bytes. */
+void gp_add_numbers(struct gp_bytes *text, const struct gp_numbers *numbers, size_t width);
+
+/* "rank 3" or "ranks 0-2,4", short enough for a sentence. A long list also has its length. */
+void gp_add_ranks(struct gp_bytes *text, const struct gp_numbers *ranks);
+
 #endif

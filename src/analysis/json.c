@@ -1,14 +1,11 @@
 #include "analysis/json.h"
 
-#include <unistd.h>
-
 #include "analysis/terminal.h"
 
 struct gp_json gp_json_begin(struct gp_output *output)
 {
     gp_put_char(output, '{');
-    return (struct gp_json){
-        .output = output, .on_terminal = isatty(output->descriptor), .depth = 1};
+    return (struct gp_json){.output = output, .on_terminal = output->is_terminal, .depth = 1};
 }
 
 void gp_json_end(struct gp_json *json)

@@ -1,13 +1,13 @@
 /* The report for programs and spreadsheets. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "analysis/bounds.h"
 #include "analysis/report.h"
 #include "analysis/report_rows.h"
 #include "analysis/terminal.h"
 #include "analysis/verdict.h"
+#include "reader/alignment.h"
 
 /* ---- Rows ---- */
 
@@ -134,6 +134,41 @@ static const struct list sampled_lists[] = {
 static const struct list counted_lists[] = {
     {"bounds", BOUNDS}, {"counters", COUNTERS}, {"readings", READINGS}};
 
+static const struct list ranked_lists[] = {{"ranks", RANKS},
+                                           {"rank_waits", RANK_WAITS},
+                                           {"post_mortem", STATES},
+                                           {"open_spans", OPEN_SPANS},
+                                           {"unfinished_work", PENDING}};
+
+/* Those that only some parallel or unfinished jobs have. */
+static unsigned job_sections(const struct gp_summary *summary)
+{
+    const struct gp_alignment *alignment = summary->catalog->alignment;
+    return (gp_has_ranks(&summary->ranks) ? RANKED | IMBALANCE : 0) |
+           (gp_has_post_mortem(&summary->ranks.post_mortem) ? LAST | MISSING : 0) |
+           (alignment && alignment->host_count > 1 ? CLOCKS : 0);
+}
+
+static struct row row_of_recording(const struct gp_summary *summary)
+{
+    const struct gp_ranks *ranks = &summary->ranks;
+    return (struct row){.name = text(summary->catalog->command),
+                        .wall_ns = NUMBER_IF(summary->wall_ns, summary->wall_ns),
+                        .whole = flag(summary->catalog->whole),
+                        .imbalance = real(gp_knows_imbalance(ranks) ? gp_imbalance(ranks) : NAN),
+                        .late_ranks = numbers(&ranks->late),
+                        .missing_ranks = numbers(&ranks->post_mortem.missing_ranks)};
+}
+
+static struct row row_of_clocks(const struct gp_alignment *alignment)
+{
+    return (struct row){.hosts = number(alignment->host_count),
+                        .method = text(alignment->method),
+                        .range = text(alignment->range),
+                        .error_ns =
+                            NUMBER_IF(alignment->error_ns >= 0, (uint64_t)alignment->error_ns)};
+}
+
 static bool has_counters(const struct gp_summary *summary)
 {
     return summary->counters.subjects.count || summary->readings.subjects.count;
@@ -185,12 +220,21 @@ static void put_csv_stalls(const struct csv *csv, const struct gp_stall *stall)
     free(list.items);
 }
 
+static void put_csv_numbers(const struct csv *csv, const struct gp_numbers *numbers)
+{
+    struct gp_bytes list = {0};
+    gp_add_numbers(&list, numbers, SIZE_MAX);
+    if (list.count)
+        gp_put_csv_field(csv->output, (const char *)list.items, list.count);
+    free(list.items);
+}
+
 static void put_csv_value(const struct csv *csv, unsigned sections, unsigned section,
                           const struct value *value)
 {
     if (sections & csv->sections)
         gp_put_char(csv->output, ',');
-    if (!(sections & section))
+    if (!(sections & section & csv->sections))
         return;
     if (value->type == TEXT)
         gp_put_field(csv->output, value->text, csv->on_terminal, gp_put_csv_field);
@@ -198,6 +242,8 @@ static void put_csv_value(const struct csv *csv, unsigned sections, unsigned sec
         gp_print(csv->output, "%.17g", value->real);
     else if (value->type == STALLS)
         put_csv_stalls(csv, value->stalls);
+    else if (value->type == NUMBERS)
+        put_csv_numbers(csv, value->numbers);
     else if (value->type != UNKNOWN)
         gp_put_unsigned(csv->output, value->number);
 }
@@ -214,18 +260,16 @@ static void put_csv_row(void *writer, const struct list *list, const struct row 
 
 void gp_report_csv(struct gp_output *output, const struct gp_summary *summary)
 {
-    struct csv csv = {
-        output, isatty(output->descriptor),
-        ~((has_counters(summary) ? 0 : COUNTED) | (gp_is_sampled(summary) ? 0 : SAMPLED))};
+    struct csv csv = {output, output->is_terminal,
+                      NAMED | DEVICES | RECORDING | (has_counters(summary) ? COUNTED : 0) |
+                          (gp_is_sampled(summary) ? SAMPLED : 0) | job_sections(summary)};
     gp_put_text(output, "section");
 #define X(field, sections) put_csv_name(&csv, sections, #field);
     FIELDS(X)
 #undef X
     gp_put_text(output, "\r\n");
-    struct row row = {.name = text(summary->catalog->command),
-                      .wall_ns = NUMBER_IF(summary->wall_ns, summary->wall_ns),
-                      .whole = flag(summary->catalog->whole)};
-    put_csv_row(&csv, &(struct list){"recording", RECORDING}, &row);
+    struct row row = row_of_recording(summary);
+    put_csv_row(&csv, &(struct list){"recording", RECORDING | IMBALANCE | MISSING}, &row);
     for (size_t i = 0; i < summary->devices.count; i++) {
         row = row_of_device(summary, &summary->devices.items[i]);
         put_csv_row(&csv, &(struct list){"devices", DEVICES}, &row);
@@ -240,6 +284,13 @@ void gp_report_csv(struct gp_output *output, const struct gp_summary *summary)
         put_counted(summary, &counted_lists[i], put_csv_row, &csv);
     for (size_t i = 0; i < GP_COUNT_OF(sampled_lists); i++)
         gp_put_sampled(summary, &sampled_lists[i], put_csv_row, &csv);
+    for (size_t i = 0; i < GP_COUNT_OF(ranked_lists); i++)
+        if (ranked_lists[i].section & csv.sections)
+            gp_put_ranked(summary, &ranked_lists[i], put_csv_row, &csv);
+    if (csv.sections & CLOCKS) {
+        row = row_of_clocks(summary->catalog->alignment);
+        put_csv_row(&csv, &(struct list){"clocks", CLOCKS}, &row);
+    }
 }
 
 /* ---- JSON ---- */
@@ -256,6 +307,16 @@ static void put_json_stalls(struct gp_json *json, const char *key, const struct 
     gp_json_close(json, ']');
 }
 
+static void put_json_numbers(struct gp_json *json, const char *key,
+                             const struct gp_numbers *numbers)
+{
+    gp_json_key(json, key);
+    gp_put_char(json->output, '[');
+    for (size_t i = 0; i < numbers->count; i++)
+        gp_print(json->output, "%s%" PRIu32, i ? ", " : "", numbers->items[i]);
+    gp_put_char(json->output, ']');
+}
+
 static void put_json_value(struct gp_json *json, const char *key, struct value value)
 {
     if (value.type == TEXT)
@@ -264,20 +325,27 @@ static void put_json_value(struct gp_json *json, const char *key, struct value v
         gp_json_real(json, key, value.real);
     else if (value.type == STALLS)
         put_json_stalls(json, key, value.stalls);
+    else if (value.type == NUMBERS)
+        put_json_numbers(json, key, value.numbers);
     else if (value.type == FLAG)
         gp_json_flag(json, key, value.number);
     else
         gp_json_number_or_null(json, key, value.type == NUMBER, value.number);
 }
 
-static void put_json_row(struct gp_json *json, unsigned section, struct row row)
+static void put_json_members(struct gp_json *json, unsigned section, struct row row)
 {
-    gp_json_open(json, NULL, '{');
 #define X(field, sections)    \
     if (section & (sections)) \
         put_json_value(json, #field, row.field);
     FIELDS(X)
 #undef X
+}
+
+static void put_json_row(struct gp_json *json, unsigned section, struct row row)
+{
+    gp_json_open(json, NULL, '{');
+    put_json_members(json, section, row);
     gp_json_close(json, '}');
 }
 
@@ -306,6 +374,24 @@ static void put_json_samples(struct gp_json *json, const struct gp_summary *summ
     gp_json_number(json, "lost_samples", summary->lost_samples);
 }
 
+static void put_json_job(struct gp_json *json, const struct gp_summary *summary)
+{
+    unsigned sections = job_sections(summary);
+    put_json_members(json, sections & (IMBALANCE | MISSING), row_of_recording(summary));
+    for (size_t i = 0; i < GP_COUNT_OF(ranked_lists); i++) {
+        if (!(ranked_lists[i].section & sections))
+            continue;
+        gp_json_open(json, ranked_lists[i].key, '[');
+        gp_put_ranked(summary, &ranked_lists[i], put_json_item, json);
+        gp_json_close(json, ']');
+    }
+    if (sections & CLOCKS) {
+        gp_json_open(json, "clocks", '{');
+        put_json_members(json, CLOCKS, row_of_clocks(summary->catalog->alignment));
+        gp_json_close(json, '}');
+    }
+}
+
 void gp_report_json(struct gp_output *output, const struct gp_summary *summary)
 {
     struct gp_json json = gp_json_begin(output);
@@ -328,5 +414,6 @@ void gp_report_json(struct gp_output *output, const struct gp_summary *summary)
         put_json_counters(&json, summary);
     if (gp_is_sampled(summary))
         put_json_samples(&json, summary);
+    put_json_job(&json, summary);
     gp_json_end(&json);
 }

@@ -27,86 +27,128 @@
 #define PLACES (LINES | INSTRUCTIONS)
 #define HOT (HOT_KERNELS | PLACES)
 #define SAMPLED (SAMPLING | HOT | CALL_PATHS | HOST_FUNCTIONS) /* likewise */
+#define RANKS (2048U << GP_SECTION_COUNT)
+#define RANK_WAITS (4096U << GP_SECTION_COUNT)
+#define RANKED (RANKS | RANK_WAITS) /* only a recording of several ranks */
+#define STATES (8192U << GP_SECTION_COUNT)
+#define OPEN_SPANS (16384U << GP_SECTION_COUNT)
+#define PENDING (32768U << GP_SECTION_COUNT)
+#define LAST (STATES | OPEN_SPANS | PENDING) /* only one with a post-mortem */
+/* Members of JSON's top object, and in CSV of the recording's row, beside RANKED and LAST */
+#define IMBALANCE (65536U << GP_SECTION_COUNT)
+#define MISSING (131072U << GP_SECTION_COUNT)
+#define CLOCKS (262144U << GP_SECTION_COUNT) /* only a recording of several hosts */
 
 /* X(field, the sections that have it) */
-#define FIELDS(X)                                             \
-    X(name, NAMED | DEVICES | RECORDING | COUNTED | SAMPLED)  \
-    X(count, NAMED | COUNTED | CALL_PATHS)                    \
-    X(total_ns, TIMED | BOUNDS | CALL_PATHS | HOST_FUNCTIONS) \
-    X(mean_ns, TIMED)                                         \
-    X(min_ns, TIMED)                                          \
-    X(max_ns, TIMED)                                          \
-    X(p50_ns, TIMED)                                          \
-    X(p99_ns, TIMED)                                          \
-    X(unfinished, TIMED)                                      \
-    X(failed, WORK)                                           \
-    X(self_ns, IN(RANGES) | HOST_FUNCTIONS)                   \
-    X(device_ns, IN(RANGES))                                  \
-    X(device_count, IN(RANGES))                               \
-    X(bytes, IN(COPIES) | IN(COMMANDS))                       \
-    X(bytes_per_second, IN(COPIES))                           \
-    X(pageable, IN(COPIES))                                   \
-    X(short_name, IN(KERNELS) | BOUNDS | HOT_KERNELS)         \
-    X(symbol, IN(KERNELS) | HOT_KERNELS)                      \
-    X(api, IN(CALLS) | DEVICES | READINGS | SAMPLING)         \
-    X(other, NAMED)                                           \
-    X(device, DEVICES | READINGS | SAMPLING)                  \
-    X(host, DEVICES | READINGS | SAMPLING)                    \
-    X(identity, DEVICES | READINGS | SAMPLING)                \
-    X(processes, DEVICES)                                     \
-    X(busy_ns, DEVICES)                                       \
-    X(kernels_ns, DEVICES)                                    \
-    X(copies_ns, DEVICES)                                     \
-    X(span_ns, DEVICES)                                       \
-    X(untimed, DEVICES)                                       \
-    X(wall_ns, DEVICES | RECORDING)                           \
-    X(whole, RECORDING)                                       \
-    X(nested, IN(CALLS))                                      \
-    X(nested_ns, IN(CALLS))                                   \
-    X(counter, VALUES)                                        \
-    X(unit, VALUES)                                           \
-    X(total, VALUES)                                          \
-    X(mean, VALUES)                                           \
-    X(min, VALUES)                                            \
-    X(max, VALUES)                                            \
-    X(weighted_by, VALUES)                                    \
-    X(missing, VALUES)                                        \
-    X(reason, VALUES)                                         \
-    X(device_name, BOUNDS | COUNTERS)                         \
-    X(timed_by_counter, BOUNDS)                               \
-    X(bound, BOUNDS)                                          \
-    X(limit, BOUNDS)                                          \
-    X(percent_of_peak, BOUNDS)                                \
-    X(dram_bytes_per_second, BOUNDS)                          \
-    X(peak_dram_bytes_per_second, BOUNDS)                     \
-    X(flops_per_second, BOUNDS)                               \
-    X(peak_flops_per_second, BOUNDS)                          \
-    X(flops_per_byte, BOUNDS)                                 \
-    X(ridge_flops_per_byte, BOUNDS)                           \
-    X(roofline_side, BOUNDS)                                  \
-    X(percent_of_roof, BOUNDS)                                \
-    X(explanation, BOUNDS)                                    \
-    X(samples, SAMPLING | HOT | HOST_FUNCTIONS)               \
-    X(method, SAMPLING)                                       \
-    X(interval, SAMPLING)                                     \
-    X(interval_unit, SAMPLING)                                \
-    X(runtime, HOT)                                           \
-    X(active_lanes, HOT)                                      \
-    X(issued, HOT)                                            \
-    X(stalls, HOT)                                            \
-    X(without_lines, HOT_KERNELS)                             \
-    X(why_no_lines, HOT_KERNELS)                              \
-    X(function, PLACES)                                       \
-    X(file, PLACES)                                           \
-    X(line, PLACES)                                           \
-    X(source, LINES)                                          \
-    X(caller_file, PLACES)                                    \
-    X(caller_line, PLACES)                                    \
-    X(code, INSTRUCTIONS)                                     \
-    X(offset, INSTRUCTIONS)                                   \
-    X(instruction, INSTRUCTIONS)                              \
-    X(path, CALL_PATHS)                                       \
-    X(module, HOST_FUNCTIONS)
+#define FIELDS(X)                                                                \
+    X(name, NAMED | DEVICES | RECORDING | COUNTED | SAMPLED | RANK_WAITS | LAST) \
+    X(count, NAMED | COUNTED | CALL_PATHS | RANK_WAITS | PENDING)                \
+    X(total_ns, TIMED | BOUNDS | CALL_PATHS | HOST_FUNCTIONS)                    \
+    X(mean_ns, TIMED)                                                            \
+    X(min_ns, TIMED)                                                             \
+    X(max_ns, TIMED)                                                             \
+    X(p50_ns, TIMED)                                                             \
+    X(p99_ns, TIMED)                                                             \
+    X(unfinished, TIMED | STATES)                                                \
+    X(failed, WORK)                                                              \
+    X(self_ns, IN(RANGES) | HOST_FUNCTIONS)                                      \
+    X(device_ns, IN(RANGES))                                                     \
+    X(device_count, IN(RANGES))                                                  \
+    X(bytes, IN(COPIES) | IN(COMMANDS))                                          \
+    X(bytes_per_second, IN(COPIES))                                              \
+    X(pageable, IN(COPIES))                                                      \
+    X(short_name, IN(KERNELS) | BOUNDS | HOT_KERNELS)                            \
+    X(symbol, IN(KERNELS) | HOT_KERNELS)                                         \
+    X(api, IN(CALLS) | PENDING | DEVICES | READINGS | SAMPLING)                  \
+    X(other, NAMED | PENDING)                                                    \
+    X(device, PENDING | DEVICES | READINGS | SAMPLING)                           \
+    X(host, RANKS | LAST | DEVICES | READINGS | SAMPLING)                        \
+    X(identity, DEVICES | READINGS | SAMPLING)                                   \
+    X(processes, RANKS | DEVICES)                                                \
+    X(busy_ns, RANKS | DEVICES)                                                  \
+    X(kernels_ns, DEVICES)                                                       \
+    X(copies_ns, DEVICES)                                                        \
+    X(span_ns, RANKS | DEVICES)                                                  \
+    X(untimed, DEVICES)                                                          \
+    X(wall_ns, DEVICES | RECORDING)                                              \
+    X(whole, RECORDING)                                                          \
+    X(nested, IN(CALLS))                                                         \
+    X(nested_ns, IN(CALLS))                                                      \
+    X(counter, VALUES)                                                           \
+    X(unit, VALUES)                                                              \
+    X(total, VALUES)                                                             \
+    X(mean, VALUES)                                                              \
+    X(min, VALUES)                                                               \
+    X(max, VALUES)                                                               \
+    X(weighted_by, VALUES)                                                       \
+    X(missing, VALUES)                                                           \
+    X(reason, VALUES)                                                            \
+    X(device_name, BOUNDS | COUNTERS)                                            \
+    X(timed_by_counter, BOUNDS)                                                  \
+    X(bound, BOUNDS)                                                             \
+    X(limit, BOUNDS)                                                             \
+    X(percent_of_peak, BOUNDS)                                                   \
+    X(dram_bytes_per_second, BOUNDS)                                             \
+    X(peak_dram_bytes_per_second, BOUNDS)                                        \
+    X(flops_per_second, BOUNDS)                                                  \
+    X(peak_flops_per_second, BOUNDS)                                             \
+    X(flops_per_byte, BOUNDS)                                                    \
+    X(ridge_flops_per_byte, BOUNDS)                                              \
+    X(roofline_side, BOUNDS)                                                     \
+    X(percent_of_roof, BOUNDS)                                                   \
+    X(explanation, BOUNDS)                                                       \
+    X(samples, SAMPLING | HOT | HOST_FUNCTIONS)                                  \
+    X(method, SAMPLING | CLOCKS)                                                 \
+    X(interval, SAMPLING)                                                        \
+    X(interval_unit, SAMPLING)                                                   \
+    X(runtime, HOT)                                                              \
+    X(active_lanes, HOT)                                                         \
+    X(issued, HOT)                                                               \
+    X(stalls, HOT)                                                               \
+    X(without_lines, HOT_KERNELS)                                                \
+    X(why_no_lines, HOT_KERNELS)                                                 \
+    X(function, PLACES)                                                          \
+    X(file, PLACES)                                                              \
+    X(line, PLACES)                                                              \
+    X(source, LINES)                                                             \
+    X(caller_file, PLACES)                                                       \
+    X(caller_line, PLACES)                                                       \
+    X(code, INSTRUCTIONS)                                                        \
+    X(offset, INSTRUCTIONS)                                                      \
+    X(instruction, INSTRUCTIONS)                                                 \
+    X(path, CALL_PATHS)                                                          \
+    X(module, HOST_FUNCTIONS)                                                    \
+    X(rank, RANKED | LAST)                                                       \
+    X(pid, RANKS | LAST)                                                         \
+    X(kind, RANK_WAITS | OPEN_SPANS | PENDING)                                   \
+    X(collectives_ns, RANKS)                                                     \
+    X(waiting_ns, RANKED)                                                        \
+    X(late, RANKS)                                                               \
+    X(imbalance, IMBALANCE)                                                      \
+    X(late_ranks, RANK_WAITS | IMBALANCE)                                        \
+    X(late_ns, RANK_WAITS)                                                       \
+    X(basis, RANK_WAITS)                                                         \
+    X(cause, RANK_WAITS)                                                         \
+    X(cause_kind, RANK_WAITS)                                                    \
+    X(cause_ns, RANK_WAITS)                                                      \
+    X(cause_others_ns, RANK_WAITS)                                               \
+    X(missing_ranks, MISSING)                                                    \
+    X(ending, STATES)                                                            \
+    X(status, STATES)                                                            \
+    X(silent_ns, STATES)                                                         \
+    X(ended_first, STATES)                                                       \
+    X(silent_first, STATES)                                                      \
+    X(may_be_hung, STATES)                                                       \
+    X(group, STATES)                                                             \
+    X(open, STATES)                                                              \
+    X(tid, OPEN_SPANS)                                                           \
+    X(thread, OPEN_SPANS)                                                        \
+    X(depth, OPEN_SPANS)                                                         \
+    X(stream, PENDING)                                                           \
+    X(age_ns, OPEN_SPANS | PENDING)                                              \
+    X(hosts, CLOCKS)                                                             \
+    X(range, CLOCKS)                                                             \
+    X(error_ns, CLOCKS)
 
 struct value {
     enum {
@@ -115,13 +157,15 @@ struct value {
         FLAG,
         TEXT,
         REAL,
-        STALLS
+        STALLS,
+        NUMBERS
     } type;
     union {
         uint64_t number;
         const char *text;
         double real;
         const struct gp_stall *stalls;
+        const struct gp_numbers *numbers;
     };
 };
 
@@ -153,6 +197,11 @@ static inline struct value real(double value)
     return (struct value){isfinite(value) ? REAL : UNKNOWN, .real = value};
 }
 
+static inline struct value numbers(const struct gp_numbers *value)
+{
+    return (struct value){NUMBERS, .numbers = value};
+}
+
 struct list {
     const char *key;
     unsigned section;
@@ -163,5 +212,9 @@ typedef void gp_row_putter(void *writer, const struct list *list, const struct r
 /* sampled_rows.c: the rows of a list whose section is one of SAMPLED. */
 void gp_put_sampled(const struct gp_summary *summary, const struct list *list, gp_row_putter *put,
                     void *writer);
+
+/* ranks_rows.c: likewise for RANKED and LAST. */
+void gp_put_ranked(const struct gp_summary *summary, const struct list *list, gp_row_putter *put,
+                   void *writer);
 
 #endif

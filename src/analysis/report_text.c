@@ -6,9 +6,11 @@
 #include "analysis/counters_text.h"
 #include "analysis/figures.h"
 #include "analysis/grid.h"
+#include "analysis/ranks_text.h"
 #include "analysis/report.h"
 #include "analysis/samples_text.h"
 #include "analysis/verdict.h"
+#include "reader/alignment.h"
 #include "support/message.h"
 
 #define HEAD_INDENT "           "
@@ -16,11 +18,15 @@
 #define REMARK_WIDTH 600
 #define LEAST_LINES 2 /* of a grid: its top name, and the rest */
 #define GOOD_LINES 4
-#define SAMPLED_SHARE 6 /* each list of samples gets one in so many lines of the screen */
+#define ALL_RANKS 16 /* of more, only the extremes and the median are shown */
+#define EXTREME_RANKS 7
+#define LINES_PER_WAIT 16 /* of the screen */
+#define SAMPLED_SHARE 6   /* each list of samples gets one in so many lines of the screen */
 
 enum {
-    DEVICE_GRID = 0,
-    FIRST_SECTION_GRID = 1,
+    RANK_GRID,
+    DEVICE_GRID,
+    FIRST_SECTION_GRID,
     GRID_COUNT = FIRST_SECTION_GRID + GP_SECTION_COUNT
 };
 
@@ -242,33 +248,26 @@ static void fill_section(struct gp_grid *grid, const struct gp_summary *summary,
         else if (id == GP_SECTION_RANGES)
             fill_range(line, summary, entry, entry == &rest);
     }
-    gp_durations_free(&rest.durations);
+    gp_entry_free(&rest);
 }
 
 /* ---- The screen ---- */
 
-static size_t lines_taken(const char *text, size_t width)
-{
-    size_t lines = 0;
-    for (size_t size; *text; text += size + 1) {
-        size = strcspn(text, "\n");
-        lines += (size + width - 1) / width;
-    }
-    return lines;
-}
-
 /* Returns the lines that it takes. */
-static size_t print_head(struct gp_output *output, const struct gp_summary *summary, size_t width)
+static size_t print_head(struct gp_output *output, const struct gp_summary *summary,
+                         struct gp_screen screen, size_t top)
 {
+    size_t width = screen.width;
     const struct gp_catalog *catalog = summary->catalog;
     struct gp_bytes head = {0};
-    char *command = gp_printable(*catalog->command ? catalog->command : "unknown");
     gp_bytes_print(&head, "Program    ");
-    gp_add_fitted(&head, command, width - strlen(HEAD_INDENT));
-    free(command);
+    gp_add_cut(&head, *catalog->command ? catalog->command : "unknown",
+               width - strlen(HEAD_INDENT));
     gp_bytes_print(&head, "\nWall time  %s",
                    summary->wall_ns ? gp_duration_figure(summary->wall_ns).text : "not measured");
-    if (catalog->process_count > 1)
+    if (gp_has_ranks(&summary->ranks))
+        gp_bytes_print(&head, ", %s ranks", gp_grouped(summary->ranks.list.count).text);
+    if (catalog->process_count > GP_MAX(summary->ranks.list.count, 1U))
         gp_bytes_print(&head, ", %s processes", gp_grouped(catalog->process_count).text);
     if (!summary->devices.count)
         gp_bytes_print(&head, "; no device work was recorded");
@@ -286,8 +285,12 @@ static size_t print_head(struct gp_output *output, const struct gp_summary *summ
         gp_bytes_print(
             &head, HEAD_INDENT "The durations of %s kernel%s are from a counter, not a trace.\n",
             gp_grouped(summary->timed_by_counter).text, gp_plural(summary->timed_by_counter));
+    if (catalog->alignment && catalog->alignment->host_count > 1)
+        gp_add_wrapped(&head, "Clocks     ", HEAD_INDENT, catalog->alignment->text, width);
+    gp_add_post_mortem(&head, summary, width, screen.height * 2 / 5, top);
+    gp_add_waits(&head, summary, width, top ? top : screen.height / LINES_PER_WAIT);
     gp_put(output, head.items, head.count);
-    size_t lines = lines_taken((const char *)head.items, width);
+    size_t lines = gp_lines_taken((const char *)head.items, width);
     free(head.items);
     return lines;
 }
@@ -295,7 +298,7 @@ static size_t print_head(struct gp_output *output, const struct gp_summary *summ
 /* The lines that each grid gets in a round of sharing out the screen; 0 for a minor one. */
 static size_t weight_of(size_t grid)
 {
-    if (grid == DEVICE_GRID)
+    if (grid < FIRST_SECTION_GRID)
         return 2;
     static const size_t weights[GP_SECTION_COUNT] = {[GP_SECTION_KERNELS] = 2,
                                                      [GP_SECTION_COPIES] = 1,
@@ -363,8 +366,11 @@ static void print_left_out(struct gp_output *output, const size_t *needed, const
 void gp_report_text(struct gp_output *output, const struct gp_summary *summary, size_t top)
 {
     struct gp_screen screen = gp_screen_of(output);
-    size_t head_lines = print_head(output, summary, screen.width);
+    size_t head_lines = print_head(output, summary, screen, top);
     size_t needed[GRID_COUNT] = {[DEVICE_GRID] = summary->devices.count}, given[GRID_COUNT];
+    needed[RANK_GRID] = gp_rank_lines(&summary->ranks);
+    if (!top && needed[RANK_GRID] > ALL_RANKS)
+        needed[RANK_GRID] = EXTREME_RANKS;
     for (size_t id = 0; id < GP_SECTION_COUNT; id++)
         needed[FIRST_SECTION_GRID + id] = summary->sections[id].entries.count;
     size_t height = top ? SIZE_MAX : screen.height - GP_MIN(head_lines, screen.height);
@@ -379,7 +385,9 @@ void gp_report_text(struct gp_output *output, const struct gp_summary *summary, 
             continue;
         size_t lines = top ? top + 1 : given[i];
         size_t shown = needed[i] <= lines ? needed[i] : lines - 1;
-        if (i == DEVICE_GRID)
+        if (i == RANK_GRID)
+            gp_fill_ranks(&grids[i], summary, lines);
+        else if (i == DEVICE_GRID)
             fill_devices(&grids[i], summary, shown);
         else
             fill_section(&grids[i], summary, i - FIRST_SECTION_GRID, shown);

@@ -82,8 +82,25 @@ void gp_add_fitted(struct gp_bytes *bytes, const char *printable, size_t width)
         gp_bytes_print(bytes, "%.*s" GP_ELLIPSIS, (int)(cut - printable), printable);
 }
 
-void gp_put_wrapped(struct gp_output *output, const char *lead, const char *indent,
-                    const char *text, size_t width)
+void gp_add_cut(struct gp_bytes *bytes, const char *text, size_t width)
+{
+    char *printable = gp_printable(text);
+    gp_add_fitted(bytes, printable, width);
+    free(printable);
+}
+
+size_t gp_lines_taken(const char *printable, size_t width)
+{
+    size_t lines = 0;
+    for (size_t size; *printable; printable += size + 1) {
+        size = strcspn(printable, "\n");
+        lines += GP_MAX((size + width - 1) / width, 1U);
+    }
+    return lines;
+}
+
+void gp_add_wrapped(struct gp_bytes *bytes, const char *lead, const char *indent, const char *text,
+                    size_t width)
 {
     char *printable = gp_printable(text), *rest = printable;
     size_t used = 0;
@@ -91,15 +108,24 @@ void gp_put_wrapped(struct gp_output *output, const char *lead, const char *inde
         size_t word_width = gp_text_width(word);
         const char *gap = used ? " " : lead;
         if (used && used + 1 + word_width > width) {
-            gp_put_char(output, '\n');
+            gp_bytes_print(bytes, "\n");
             gap = indent;
             used = 0;
         }
-        gp_print(output, "%s%s", gap, word);
+        gp_bytes_print(bytes, "%s%s", gap, word);
         used += strlen(gap) + word_width;
     }
-    gp_put_char(output, '\n');
+    gp_bytes_print(bytes, "\n");
     free(printable);
+}
+
+void gp_put_wrapped(struct gp_output *output, const char *lead, const char *indent,
+                    const char *text, size_t width)
+{
+    struct gp_bytes bytes = {0};
+    gp_add_wrapped(&bytes, lead, indent, text, width);
+    gp_put(output, bytes.items, bytes.count);
+    free(bytes.items);
 }
 
 void gp_put_field(struct gp_output *output, const char *text, bool on_terminal,

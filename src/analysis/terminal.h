@@ -24,9 +24,17 @@ size_t gp_text_width(const char *printable);
 /* Adds as much of it as fits in `width` columns, ending in an ellipsis if that is not all. */
 void gp_add_fitted(struct gp_bytes *bytes, const char *printable, size_t width);
 
+/* The same for any text. */
+void gp_add_cut(struct gp_bytes *bytes, const char *text, size_t width);
+
+/* The lines of the screen that it fills. */
+size_t gp_lines_taken(const char *printable, size_t width);
+
 /* Any text after `lead`, broken between words. Later lines begin with `indent`. */
 void gp_put_wrapped(struct gp_output *output, const char *lead, const char *indent,
                     const char *text, size_t width);
+void gp_add_wrapped(struct gp_bytes *bytes, const char *lead, const char *indent, const char *text,
+                    size_t width);
 
 /* Writes a JSON string or CSV field with `put`. Both may hold control characters, so the text is
  * made printable first when `on_terminal`. */

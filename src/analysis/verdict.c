@@ -1,11 +1,16 @@
 #include "analysis/verdict.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "analysis/terminal.h"
+#include "format/hash.h"
+#include "support/table.h"
 
 #define VERDICT_LINES 13
 #define VERDICT_WIDTH 1000
+#define MOST_UNFOLDED 40
+#define MOST_OF_A_KIND 20
 
 /* X(member of the catalog, one of them) */
 #define EVENT_COUNTS(X)  \
@@ -14,7 +19,8 @@
 
 struct ranked_remark {
     const struct gp_remark *remark;
-    bool repeats; /* an earlier one has the same kind */
+    size_t turn;  /* among those of its kind */
+    size_t alike; /* later ones that it stands for */
 };
 
 static int by_weight(const void *left, const void *right)
@@ -22,39 +28,71 @@ static int by_weight(const void *left, const void *right)
     const struct ranked_remark *a = left, *b = right;
     if (a->remark->spoils != b->remark->spoils)
         return b->remark->spoils - a->remark->spoils;
-    if (a->repeats != b->repeats)
-        return a->repeats - b->repeats;
-    return GP_COMPARE(a->remark, b->remark);
+    if (!a->turn != !b->turn)
+        return !b->turn - !a->turn;
+    /* What befell one process says more than what befell all. */
+    return a->turn && a->alike != b->alike ? GP_COMPARE(a->alike, b->alike)
+                                           : GP_COMPARE(a->remark, b->remark);
 }
 
-static struct ranked_remark *rank_remarks(const struct gp_catalog *catalog)
+static uint64_t hash_without_numbers(uint64_t hash, const char *text)
 {
-    struct ranked_remark *ranked = gp_allocate(catalog->remark_count * sizeof *ranked);
+    for (; *text; text++)
+        if (!isdigit((unsigned char)*text))
+            hash = gp_mix(hash, (unsigned char)*text);
+    return hash;
+}
+
+/* If it `folds`, one stands for all that differ only in their numbers, and the last of a kind that
+ * there is room for stands for the rest. Returns how many are left. */
+static size_t rank_remarks(struct ranked_remark *ranked, const struct gp_catalog *catalog,
+                           bool folds)
+{
+    struct gp_table turns = {0}, places = {0};
+    size_t count = 0;
     for (size_t i = 0; i < catalog->remark_count; i++) {
-        const struct gp_remark *remark = ranked[i].remark = &catalog->remarks[i];
-        for (size_t earlier = i; earlier-- && !ranked[i].repeats;)
-            ranked[i].repeats = catalog->remarks[earlier].spoils == remark->spoils &&
-                                !strcmp(catalog->remarks[earlier].kind, remark->kind);
+        const struct gp_remark *remark = &catalog->remarks[i];
+        uint64_t kind = hash_without_numbers(1 + remark->spoils, remark->kind);
+        uint64_t shape = hash_without_numbers(kind, remark->text);
+        size_t turn = gp_table_get(&turns, kind), place = gp_table_get(&places, shape);
+        if (!place && turn >= MOST_OF_A_KIND)
+            place = gp_table_get(&places, kind);
+        if (folds && place) {
+            ranked[place - 1].alike++;
+            continue;
+        }
+        ranked[count++] = (struct ranked_remark){remark, turn, 0};
+        gp_table_put(&turns, kind, turn + 1);
+        gp_table_put(&places, shape, count);
+        gp_table_put(&places, kind, count);
     }
-    qsort(ranked, catalog->remark_count, sizeof *ranked, by_weight);
-    return ranked;
+    gp_table_free(&turns);
+    gp_table_free(&places);
+    qsort(ranked, count, sizeof *ranked, by_weight);
+    return count;
 }
 
 void gp_add_remarks(struct gp_bytes *lines, const struct gp_catalog *catalog,
                     const char *line_prefix, size_t most_lines, size_t most_width)
 {
-    struct ranked_remark *ranked = rank_remarks(catalog);
-    size_t shown = catalog->remark_count <= most_lines ? catalog->remark_count : most_lines - 1;
+    size_t left = catalog->remark_count;
+    struct ranked_remark *ranked = gp_allocate(left * sizeof *ranked);
+    size_t count = rank_remarks(ranked, catalog, left > GP_MIN(most_lines, MOST_UNFOLDED));
+    size_t shown = count <= most_lines ? count : most_lines - 1;
     for (size_t i = 0; i < shown; i++) {
-        char *text = gp_printable(ranked[i].remark->text);
         gp_bytes_print(lines, "%s", line_prefix);
-        gp_add_fitted(lines, text, most_width);
+        gp_add_cut(lines, ranked[i].remark->text, most_width);
+        if (ranked[i].alike)
+            gp_bytes_print(lines, " (and %s more like it)", gp_grouped(ranked[i].alike).text);
         gp_bytes_print(lines, "\n");
-        free(text);
+        left -= 1 + ranked[i].alike;
     }
-    if (shown < catalog->remark_count)
+    if (left)
         gp_bytes_print(lines, "%sand %s more remarks; 'gpuprof check' lists them all\n",
-                       line_prefix, gp_grouped(catalog->remark_count - shown).text);
+                       line_prefix, gp_grouped(left).text);
+    else if (most_lines == SIZE_MAX && count < catalog->remark_count)
+        gp_bytes_print(lines, "%s--json lists all %s remarks\n", line_prefix,
+                       gp_grouped(catalog->remark_count).text);
     free(ranked);
 }
 

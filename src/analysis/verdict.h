@@ -11,7 +11,8 @@ void gp_print_verdict(struct gp_output *output, const struct gp_catalog *catalog
                       const char *line_prefix);
 
 /* The same in at most `most_lines`, each cut at `most_width` columns. Remarks that spoil the
- * recording come first, and one of each kind before the second of any. */
+ * recording come first, and one of each kind before the second of any. Of many that are alike,
+ * one stands for all. */
 void gp_add_remarks(struct gp_bytes *lines, const struct gp_catalog *catalog,
                     const char *line_prefix, size_t most_lines, size_t most_width);
 

@@ -11,3 +11,6 @@ add_library(faulty-backend MODULE faulty-backend.c)
 target_include_directories(faulty-backend PRIVATE ${PROJECT_SOURCE_DIR}/src)
 set_target_properties(faulty-backend PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
+
+gpuprof_test_program(timetable timetable.c)
+target_link_libraries(timetable PRIVATE tool)
