@@ -1,10 +1,11 @@
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "cli/commands.h"
 #include "cli/filters.h"
 #include "cli/missing.h"
 #include "cli/options.h"
+#include "cli/oversize.h"
+#include "cli/span.h"
 #include "export/export.h"
 #include "reader/samples.h"
 #include "support/memory.h"
@@ -31,12 +32,11 @@ static const char usage[] =
     "  -o, --output PATH  the file or folder to write; - is standard output\n"
     "  --from TIME        leave out the events that ended before TIME\n"
     "  --to TIME          leave out the events that began after TIME\n"
+    "  --viewer-limit N   propose a part of a timeline with more events; 10000000 by default\n"
     "\n"
-    "TIME counts from the start of the program and has a unit: 90s, 1.5ms, 20us, "
-    "500ns.\n" GP_FILTER_USAGE;
-
-/* A browser gives Perfetto 4 GiB, and about this many slices fill half of that. */
-#define BROWSER_EVENT_LIMIT 10000000
+    "TIME counts from the start of the program, or of what a ring has kept, and has a unit: 90s,\n"
+    "1.5ms, 20us, 500ns. With a minus it counts back: --from -2s is the last two "
+    "seconds.\n" GP_FILTER_USAGE;
 
 static const char *const format_names[] = {
 #define X(format) #format,
@@ -61,7 +61,9 @@ struct request {
     gp_exporter *exporter; /* NULL for folded */
     enum gp_fold fold;     /* GP_FOLD_COUNT if it was not given */
     const char *path;
-    struct gp_window offsets; /* from the start of the recording */
+    struct gp_moment from;
+    struct gp_moment to;
+    uint64_t viewer_limit;
     struct gp_selection selection;
 };
 
@@ -71,16 +73,18 @@ static struct request parse_request(int argc, char **argv)
         FORMAT = 256,
         FOLD,
         FROM,
-        TO
+        TO,
+        VIEWER_LIMIT
     };
     static const struct option options[] = {{"format", required_argument, NULL, FORMAT},
                                             {"fold", required_argument, NULL, FOLD},
                                             {"output", required_argument, NULL, 'o'},
                                             {"from", required_argument, NULL, FROM},
                                             {"to", required_argument, NULL, TO},
+                                            {"viewer-limit", required_argument, NULL, VIEWER_LIMIT},
                                             {"help", no_argument, NULL, 'h'},
                                             GP_FILTER_OPTIONS};
-    struct request request = {.fold = GP_FOLD_COUNT, .path = "", .offsets.to_ns = UINT64_MAX};
+    struct request request = {.fold = GP_FOLD_COUNT, .path = "", .viewer_limit = GP_VIEWER_LIMIT};
     for (int option; (option = gp_next_option(argc, argv, options, usage, 0)) != -1;) {
         request.has_format |= option == FORMAT;
         if (option == FORMAT)
@@ -88,9 +92,11 @@ static struct request parse_request(int argc, char **argv)
         else if (option == FOLD)
             request.fold = gp_choice("--fold", optarg, fold_names);
         else if (option == FROM)
-            request.offsets.from_ns = gp_duration("--from", optarg);
+            request.from = gp_parse_moment("--from", optarg);
         else if (option == TO)
-            request.offsets.to_ns = gp_duration("--to", optarg);
+            request.to = gp_parse_moment("--to", optarg);
+        else if (option == VIEWER_LIMIT)
+            request.viewer_limit = gp_whole_number("--viewer-limit", optarg, 1, INT64_MAX);
         else if (!gp_take_filter(&request.selection, option))
             request.path = optarg;
     }
@@ -101,16 +107,7 @@ static struct request parse_request(int argc, char **argv)
         gp_fatal("--fold is for --format folded");
     if (!*request.path)
         gp_fatal("export needs -o and the path to write; see 'gpuprof export --help'");
-    if (request.offsets.from_ns > request.offsets.to_ns)
-        gp_fatal("--from is later than --to");
     return request;
-}
-
-/* An end that was not given stays open. */
-static struct gp_window window_at(struct gp_window offsets, uint64_t origin_ns)
-{
-    return (struct gp_window){offsets.from_ns ? origin_ns + offsets.from_ns : 0,
-                              offsets.to_ns == UINT64_MAX ? UINT64_MAX : origin_ns + offsets.to_ns};
 }
 
 static void say_why_empty(const struct gp_catalog *catalog)
@@ -121,6 +118,19 @@ static void say_why_empty(const struct gp_catalog *catalog)
                    (double)(catalog->end_ns - catalog->begin_ns) / 1e9);
     else
         gp_message("the recording holds no events");
+}
+
+static void warn_of_moving_times(const struct gp_catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->process_count; i++) {
+        const struct gp_process *process = catalog->processes[i];
+        if (process->kept_from_ns && process->ending == GP_ENDING_RUNNING &&
+            !process->is_snapshot) {
+            gp_message("--from and --to count from the ends of a ring that is still turning; "
+                       "'gpuprof ctl REC dump' saves a snapshot that stands still");
+            return;
+        }
+    }
 }
 
 /* Device time is always there, if only by ranges. */
@@ -158,22 +168,28 @@ int gp_command_export(int argc, char **argv)
     struct gp_reader *reader = gp_reader_open(request.recording);
     if (!reader)
         return GP_EXIT_BAD_INPUT;
-    struct gp_window window = window_at(request.offsets, gp_reader_catalog(reader)->begin_ns);
     gp_reader_select(reader, &request.selection);
+    struct gp_window window =
+        gp_window_between(gp_reader_catalog(reader), request.from, request.to);
+    if (request.from.is_given || request.to.is_given)
+        warn_of_moving_times(gp_reader_catalog(reader));
+    struct gp_size_watch watch = {request.recording, &request.selection, window,
+                                  .limit = request.viewer_limit};
+    bool has_timeline =
+        request.exporter == gp_export_perfetto || request.exporter == gp_export_chrome;
+    if (has_timeline)
+        gp_watch_size(&watch);
     uint64_t events = request.exporter ? request.exporter(reader, window, request.path)
                                        : gp_export_folded(reader, window, request.path,
                                                           choose_fold(reader, request.fold));
     gp_say_what_is_missing(gp_reader_catalog(reader));
+    if (has_timeline)
+        gp_say_how_clocks_agree(gp_reader_catalog(reader));
     if (!events && !request.exporter)
         gp_message("there is nothing to fold: no such work or sample was recorded, or none lies "
                    "between --from and --to and passes the filters");
     else if (!events)
         say_why_empty(gp_reader_catalog(reader));
-    if (events > BROWSER_EVENT_LIMIT &&
-        (request.exporter == gp_export_perfetto || request.exporter == gp_export_chrome))
-        gp_message("%" PRIu64 " events may be more than Perfetto can load in a browser; "
-                   "--from and --to export a part",
-                   events);
     gp_reader_close(reader);
     gp_selection_free(&request.selection);
     return 0;

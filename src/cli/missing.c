@@ -2,19 +2,29 @@
 
 #include <stdlib.h>
 
+#include "reader/alignment.h"
 #include "support/message.h"
 #include "support/output.h"
 
+static void say(const char *prefix, const char *text)
+{
+    struct gp_bytes shown = {0};
+    gp_add_printable(&shown, text, strlen(text));
+    gp_message("%s%s", prefix, (const char *)shown.items);
+    free(shown.items);
+}
+
 void gp_say_what_is_missing(const struct gp_catalog *catalog)
 {
-    struct gp_bytes text = {0};
     for (size_t i = 0; i < catalog->remark_count; i++) {
         const struct gp_remark *remark = &catalog->remarks[i];
-        if (remark->spoils) {
-            text.count = 0;
-            gp_add_printable(&text, remark->text, strlen(remark->text));
-            gp_message("not whole: %s", (const char *)text.items);
-        }
+        if (remark->spoils || !strcmp(remark->kind, "overwritten"))
+            say(remark->spoils ? "not whole: " : "", remark->text);
     }
-    free(text.items);
+}
+
+void gp_say_how_clocks_agree(const struct gp_catalog *catalog)
+{
+    if (catalog->alignment && catalog->alignment->host_count > 1)
+        say("", catalog->alignment->text);
 }

@@ -1,9 +1,11 @@
 /* rocprof-sys-run's tracing: a run of `record`, then a Perfetto trace under AMD's name for it. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
 
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/oversize.h"
 #include "cli/recorder.h"
 #include "collector/program.h"
 #include "export/claims.h"
@@ -11,10 +13,13 @@
 #include "export/rocprofv3/rocprofv3.h"
 #include "format/clock.h"
 #include "format/process.h"
+#include "format/ring.h"
 #include "support/file.h"
 #include "support/message.h"
 
 #define EXIT_USAGE 1
+#define DEFAULT_BUFFER_KB "1024000"
+#define LARGEST_BUFFER_KB (UINT64_C(1) << 40) /* as good as none, and safe to reckon with */
 #define PREFIX "ROCPROFSYS_"
 
 /* X(setting, its flag, whether that needs a value, default, help). A flag sets the variable
@@ -30,10 +35,10 @@
     X(ROCTRACER_HIP_ACTIVITY, "--roctracer-hip-activity", false, "on", "show kernels and copies")  \
     X(TRACE_DELAY, "--trace-wait", true, "0", "SECONDS: before recording starts")                  \
     X(TRACE_DURATION, "--trace-duration", true, "0", "SECONDS: of recording; 0 for no limit")      \
-    X(PERFETTO_BUFFER_SIZE_KB, "--trace-buffer-size", true, "1024000",                             \
-      "KB: a larger trace is reported, and still whole")                                           \
-    X(PERFETTO_FILL_POLICY, "--trace-fill-policy", true, "discard",                                \
-      "discard|ring_buffer: accepted; nothing is dropped")
+    X(PERFETTO_BUFFER_SIZE_KB, "--trace-buffer-size", true, NULL,                                  \
+      "KB: the most to keep of compressed events; default " DEFAULT_BUFFER_KB)                     \
+    X(PERFETTO_FILL_POLICY, "--trace-fill-policy", true, NULL,                                     \
+      "discard|ring_buffer: keep the oldest or the newest; without these two, all")
 
 enum setting {
 #define X(setting, flag, needs_value, fallback, help) setting,
@@ -144,6 +149,22 @@ static uint64_t duration_of(enum setting setting)
     return ns;
 }
 
+static struct gp_ring_request requested_ring(void)
+{
+    static const char *const policies[] = {"discard", "ring_buffer", NULL};
+    const char *size = values[PERFETTO_BUFFER_SIZE_KB], *policy = values[PERFETTO_FILL_POLICY];
+    if (!size && !policy)
+        return (struct gp_ring_request){0};
+    bool overwrites = policy && gp_choice(settings[PERFETTO_FILL_POLICY].flag, policy, policies);
+    uint64_t kb = gp_whole_number(settings[PERFETTO_BUFFER_SIZE_KB].flag,
+                                  size ? size : DEFAULT_BUFFER_KB, 1, UINT64_MAX);
+    if (kb < GP_LEAST_RING_SIZE >> 10)
+        gp_message("--trace-buffer-size is raised to the least there is, %" PRIu64 " KB",
+                   GP_LEAST_RING_SIZE >> 10);
+    return (struct gp_ring_request){GP_MAX(GP_MIN(kb, LARGEST_BUFFER_KB) << 10, GP_LEAST_RING_SIZE),
+                                    !overwrites};
+}
+
 static bool keeps_no_call(void *context, const struct gp_call_row *row)
 {
     (void)context, (void)row;
@@ -198,18 +219,20 @@ static char *claim_path(struct gp_claim claim, const struct gp_catalog *catalog,
     return path;
 }
 
-static void write_trace(struct gp_reader *reader, const char *path,
-                        const struct gp_selection *selection, uint64_t size_kb)
+/* False if Perfetto cannot open it, so that the recording is needed for a part. */
+static bool write_trace(struct gp_reader *reader, const char *recording, const char *path,
+                        struct gp_selection *selection)
 {
+    struct gp_size_watch watch = {recording, selection, {0, UINT64_MAX}, .limit = GP_VIEWER_LIMIT};
     gp_reader_select(reader, selection);
-    if (!gp_export_perfetto(reader, (struct gp_window){0, UINT64_MAX}, path))
+    gp_watch_size(&watch);
+    if (!gp_export_perfetto(reader, watch.window, path))
         gp_message("the trace has no events; 'gpuprof doctor' lists what this machine can record");
+    selection->watcher = NULL;
     struct stat file = {0};
     stat(path, &file);
     gp_message("wrote %s (%.1f MB)", path, (double)file.st_size / 1e6);
-    if ((uint64_t)file.st_size / 1024 > size_kb)
-        gp_message("that is more than --trace-buffer-size, which is not a limit here: the trace "
-                   "has every event");
+    return watch.events <= watch.limit;
 }
 
 int gp_command_rocprof_sys_run(int argc, char **argv)
@@ -218,10 +241,7 @@ int gp_command_rocprof_sys_run(int argc, char **argv)
     char **command = argc > 1 ? parse(argv + 1) : NULL;
     if (!command || !*command)
         print_usage(stderr, EXIT_USAGE);
-    gp_choice(settings[PERFETTO_FILL_POLICY].flag, values[PERFETTO_FILL_POLICY],
-              (const char *const[]){"discard", "ring_buffer", NULL});
-    uint64_t size_kb = gp_whole_number(settings[PERFETTO_BUFFER_SIZE_KB].flag,
-                                       values[PERFETTO_BUFFER_SIZE_KB], 1, UINT64_MAX);
+    struct gp_ring_request ring = requested_ring();
     bool writes_trace = is_on(TRACE);
     is_on(USE_PID); /* refused before the program runs, if it is wrong */
     bool shows_calls = is_on(ROCTRACER_HIP_API);
@@ -230,7 +250,7 @@ int gp_command_rocprof_sys_run(int argc, char **argv)
                    .keeps_work = is_on(ROCTRACER_HIP_ACTIVITY) ? NULL : keeps_no_work,
                    .hides_launches = !shows_calls}};
     struct gp_record_request request = {
-        .run = {.command = command, .flags = shows_calls ? GP_RUN_ALL_CALLS : 0},
+        .run = {.command = command, .ring = ring, .flags = shows_calls ? GP_RUN_ALL_CALLS : 0},
         .sources = ~gp_source_bit("hsa"),
         .schedule.pauses_markers = true};
     uint64_t delay_ns = duration_of(TRACE_DELAY), length_ns = duration_of(TRACE_DURATION);
@@ -245,15 +265,16 @@ int gp_command_rocprof_sys_run(int argc, char **argv)
     char *scratch = gp_scratch_recording(folder);
     request.run.recording = scratch;
     struct gp_recorded recorded = gp_record(&request, true);
+    bool is_used_up = true;
     if (writes_trace) {
         struct gp_reader *reader = gp_open_recorded(&recorded);
         char *path = claim_path(claim, gp_reader_catalog(reader), *command);
-        write_trace(reader, path, &selection, size_kb);
+        is_used_up = write_trace(reader, recorded.recording, path, &selection);
         gp_release_claims();
         gp_reader_close(reader);
         free(path);
     }
-    gp_finish_scratch_recording(&recorded, true);
+    gp_finish_scratch_recording(&recorded, is_used_up);
     free(request.schedule.periods.items);
     free(scratch);
     free(folder);

@@ -178,7 +178,7 @@ uint64_t gp_export_chrome(struct gp_reader *reader, struct gp_window window, con
     uint64_t events =
         gp_read_timeline(reader, window,
                          &(struct gp_timeline_writer){&writer, put_track, put_slice, put_value,
-                                                      put_sample, &writer.stacks});
+                                                      put_sample, &writer.stacks, true});
     gp_put_text(writer.output, "\n]");
     if (writer.stacks.nodes.count)
         put_frames(writer.output, &writer.stacks);

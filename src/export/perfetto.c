@@ -432,7 +432,7 @@ uint64_t gp_export_perfetto(struct gp_reader *reader, struct gp_window window, c
     uint64_t events =
         gp_read_timeline(reader, window,
                          &(struct gp_timeline_writer){&writer, put_track, put_slice, put_value,
-                                                      put_sample, &writer.stacks});
+                                                      put_sample, &writer.stacks, true});
     gp_output_close(writer.output);
     free(writer.packets.items);
     free(writer.utf8.items);

@@ -9,6 +9,7 @@
 
 #include "analysis/paths.h"
 #include "reader/locations.h"
+#include "reader/windows.h"
 #include "support/memory.h"
 
 #define ALWAYS(X, column, type, value) X(column, type, true, value)
@@ -114,15 +115,17 @@
     ALWAYS(X, kernel, NAME, row->kernel)                           \
     X(stream, UNSIGNED, row->has_stream, row->stream)              \
     X(processor, UNSIGNED, row->processor, row->processor->number) \
-    ALWAYS(X, pointees, TEXT, row->pointees)
+    ALWAYS(X, pointees, TEXT, row->pointees)                       \
+    FLAG(X, cut, row->span.is_cut)
 
-#define COLUMNS_ranges(X)                     \
-    SPAN_COLUMNS(X)                           \
-    ALWAYS(X, depth, UNSIGNED, row->depth)    \
-    FLAG(X, unfinished, row->span.unfinished) \
-    FLAG(X, mark, row->is_mark)               \
-    ALWAYS(X, domain, NAME, row->domain)      \
-    PROCESS_COLUMNS(X, row->span.thread->process)
+#define COLUMNS_ranges(X)                         \
+    SPAN_COLUMNS(X)                               \
+    ALWAYS(X, depth, UNSIGNED, row->depth)        \
+    FLAG(X, unfinished, row->span.unfinished)     \
+    FLAG(X, mark, row->is_mark)                   \
+    ALWAYS(X, domain, NAME, row->domain)          \
+    PROCESS_COLUMNS(X, row->span.thread->process) \
+    FLAG(X, cut, row->span.is_cut)
 
 #define VALUE_COLUMNS(X)                      \
     ALWAYS(X, name, NAME, row->counter->name) \
@@ -241,7 +244,8 @@
     X(status, SIGNED, has_status(row), row->status)      \
     ALWAYS(X, align_ns, SIGNED, row->align_ns)           \
     PROCESS_COLUMNS(X, row)                              \
-    ALWAYS(X, origin, TEXT, row->origin)
+    ALWAYS(X, origin, TEXT, row->origin)                 \
+    X(align_error_ns, SIGNED, row->align_error_ns >= 0, row->align_error_ns)
 
 #define COLUMNS_threads(X)             \
     ALWAYS(X, name, TEXT, row->name)   \
@@ -254,6 +258,11 @@
     NONZERO(X, begin_ns, row->begin_ns)            \
     NONZERO(X, end_ns, row->end_ns)                \
     ALWAYS(X, explanation, TEXT, row->explanation) \
+    PROCESS_COLUMNS(X, row->process)
+
+#define COLUMNS_windows(X)                               \
+    ALWAYS(X, begin_ns, UNSIGNED, row->stretch.begin_ns) \
+    ALWAYS(X, end_ns, UNSIGNED, row->stretch.end_ns)     \
     PROCESS_COLUMNS(X, row->process)
 
 /* ---- Schemas ---- */
@@ -309,6 +318,11 @@ struct reading_row {
 struct property_row {
     const struct gp_processor *processor;
     const struct gp_property *property;
+};
+
+struct window_row {
+    const struct gp_process *process;
+    struct gp_stretch stretch;
 };
 
 struct stack_row {
@@ -403,6 +417,7 @@ DEFINE_GIVE(code_objects, struct gp_code_object)
 DEFINE_GIVE(processes, struct gp_process)
 DEFINE_GIVE(threads, struct gp_thread)
 DEFINE_GIVE(losses, struct gp_loss)
+DEFINE_GIVE(windows, struct window_row)
 
 static bool admit(struct taker *taker, uint64_t begin_ns, uint64_t end_ns)
 {
@@ -504,6 +519,14 @@ static void give_used_stacks(struct taker *taker)
     gp_paths_free(&taker->paths);
 }
 
+static void give_windows_of(struct taker *taker, const struct gp_process *process)
+{
+    struct gp_windows windows = gp_find_windows(taker->reader, process);
+    for (size_t i = 0; windows.paused_ns && i < windows.recorded.count; i++)
+        give_windows(taker, &(struct window_row){process, windows.recorded.items[i]});
+    free(windows.recorded.items);
+}
+
 /* Decoding them takes longer than all the rest of a call. */
 static bool wants_arguments(const struct taker *taker)
 {
@@ -542,6 +565,8 @@ static void read_rows(struct gp_reader *reader, struct taker *taker)
         give_code_objects(taker, &catalog->code_objects[i]);
     for (size_t i = 0; i < catalog->process_count; i++)
         give_processes(taker, catalog->processes[i]);
+    for (size_t i = 0; wants(taker, GP_TABLE_windows) && i < catalog->process_count; i++)
+        give_windows_of(taker, catalog->processes[i]);
     for (size_t i = 0; i < catalog->thread_count; i++)
         give_threads(taker, catalog->threads[i]);
     for (size_t i = 0; i < catalog->loss_count; i++)

@@ -20,7 +20,8 @@
     X(losses)        \
     X(properties)    \
     X(readings)      \
-    X(stacks)
+    X(stacks)        \
+    X(windows)
 
 enum gp_table_id {
 #define X(table) GP_TABLE_##table,

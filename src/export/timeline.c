@@ -6,7 +6,9 @@
 #include "export/counters.h"
 #include "export/readings.h"
 #include "export/tracks.h"
+#include "reader/alignment.h"
 #include "reader/selection.h"
+#include "reader/windows.h"
 #include "support/memory.h"
 
 #define NESTING_LIMIT 250        /* Perfetto never ends a slice that is 255 deep */
@@ -37,6 +39,7 @@ struct layout {
     struct gp_window window;
     bool draws_arrows;
     uint64_t events;
+    struct gp_window shown; /* by the slices of events */
     struct gp_tracks *tracks;
     struct gp_readings *readings;
     struct gp_counter_keys keys;
@@ -105,7 +108,11 @@ static bool is_wanted(const struct layout *layout)
 
 static void hand_over(struct layout *layout, struct gp_track track)
 {
-    layout->events += layout->slice.category != GP_CATEGORY_problem;
+    if (layout->slice.category < GP_CATEGORY_problem) {
+        layout->events++;
+        layout->shown.from_ns = GP_MIN(layout->shown.from_ns, layout->slice.begin_ns);
+        layout->shown.to_ns = GP_MAX(layout->shown.to_ns, layout->slice.end_ns);
+    }
     layout->slice.track = track;
     layout->writer->slice(layout->writer->context, &layout->slice);
 }
@@ -121,6 +128,10 @@ static struct gp_slice *start_span(struct layout *layout, enum gp_category categ
                     gp_aligned(process, span->end_ns));
     if (span->unfinished)
         qualify(layout, "unfinished", "drawn until the last sign of life of its thread or process");
+    else if (span->is_cut)
+        qualify(layout, "cut", "drawn only as far as the ring has kept events");
+    if (span->cut_ns)
+        add_number(slice, GP_DETAIL_cut_ns, (int64_t)span->cut_ns);
     return slice;
 }
 
@@ -352,7 +363,7 @@ static void lay_out_sample(void *context, const struct gp_host_sample_row *row)
                                         gp_path_of_sample(writer->stacks, layout->reader, row)});
 }
 
-/* ---- What is missing ---- */
+/* ---- What is missing, and what else a viewer should know ---- */
 
 /* A loss that has no place in time still has its remark. */
 static void lay_out_loss(struct layout *layout, const struct gp_loss *loss)
@@ -370,19 +381,49 @@ static void lay_out_loss(struct layout *layout, const struct gp_loss *loss)
     free(name);
 }
 
+/* It is as long as what is shown, so that a viewer does not open on days of empty time. */
+static void lay_out_remark(struct layout *layout, bool spoils, const char *text)
+{
+    if (!spoils && !layout->writer->shows_about)
+        return;
+    const struct gp_catalog *catalog = gp_reader_catalog(layout->reader);
+    struct gp_window span = layout->shown.to_ns
+                                ? layout->shown
+                                : (struct gp_window){catalog->begin_ns, catalog->end_ns};
+    struct gp_slice *slice = start_slice(layout, spoils ? GP_CATEGORY_problem : GP_CATEGORY_about,
+                                         plain(text), GP_MAX(span.from_ns, layout->window.from_ns),
+                                         GP_MIN(span.to_ns, layout->window.to_ns));
+    hand_over(layout, gp_remark_lane(layout->tracks, slice));
+}
+
 static void lay_out_problems(struct layout *layout, const struct gp_catalog *catalog)
 {
     for (size_t i = 0; i < catalog->loss_count; i++)
         lay_out_loss(layout, &catalog->losses[i]);
-    for (size_t i = 0; i < catalog->remark_count; i++) {
-        if (!catalog->remarks[i].spoils)
-            continue;
+    for (size_t i = 0; i < catalog->remark_count; i++)
+        lay_out_remark(layout, catalog->remarks[i].spoils, catalog->remarks[i].text);
+}
+
+static void lay_out_windows(struct layout *layout, const struct gp_process *process)
+{
+    struct gp_windows windows = gp_find_windows(layout->reader, process);
+    for (size_t i = 0; windows.paused_ns && i < windows.recorded.count; i++) {
+        struct gp_stretch window = windows.recorded.items[i];
         struct gp_slice *slice =
-            start_slice(layout, GP_CATEGORY_problem, plain(catalog->remarks[i].text),
-                        GP_MAX(catalog->begin_ns, layout->window.from_ns),
-                        GP_MIN(catalog->end_ns, layout->window.to_ns));
-        hand_over(layout, gp_remark_lane(layout->tracks, slice));
+            start_slice(layout, GP_CATEGORY_about, plain("recorded"),
+                        gp_aligned(process, window.begin_ns), gp_aligned(process, window.end_ns));
+        if (is_wanted(layout) && gp_window_meets(layout->shown, slice->begin_ns, slice->end_ns))
+            hand_over(layout, gp_window_lane(layout->tracks, process, slice));
     }
+    free(windows.recorded.items);
+}
+
+static void lay_out_about(struct layout *layout, const struct gp_catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->process_count; i++)
+        lay_out_windows(layout, catalog->processes[i]);
+    if (catalog->alignment && catalog->alignment->host_count > 1)
+        lay_out_remark(layout, false, catalog->alignment->text);
 }
 
 uint64_t gp_read_timeline(struct gp_reader *reader, struct gp_window window,
@@ -391,6 +432,7 @@ uint64_t gp_read_timeline(struct gp_reader *reader, struct gp_window window,
     struct layout layout = {.reader = reader,
                             .writer = writer,
                             .window = window,
+                            .shown.from_ns = UINT64_MAX,
                             .draws_arrows = !gp_hides_launches(reader),
                             .tracks = gp_tracks_open(writer)};
     layout.readings = gp_readings_open(writer, layout.tracks, window);
@@ -407,6 +449,8 @@ uint64_t gp_read_timeline(struct gp_reader *reader, struct gp_window window,
             lay_out_first_unfinished(&layout, &layout.streams.items[i]);
     gp_readings_close(layout.readings);
     lay_out_problems(&layout, gp_reader_catalog(reader));
+    if (writer->shows_about)
+        lay_out_about(&layout, gp_reader_catalog(reader));
     gp_tracks_close(layout.tracks);
     free(layout.streams.items);
     free(layout.name.items);

@@ -27,7 +27,7 @@ struct gp_track {
     uint32_t tid;
 };
 
-/* Each is NULL if it does not apply. The group GP_NOT_WHOLE has none. */
+/* Each is NULL if it does not apply. The groups GP_NOT_WHOLE and GP_ABOUT have none. */
 struct gp_track_owner {
     const struct gp_process *process;
     const struct gp_thread *thread;
@@ -35,6 +35,7 @@ struct gp_track_owner {
 };
 
 #define GP_NOT_WHOLE "This recording is not whole"
+#define GP_ABOUT "About this recording"
 
 struct gp_track_description {
     struct gp_track track;
@@ -46,7 +47,9 @@ struct gp_track_description {
     const char *unit;            /* of a counter; may be empty */
 };
 
-#define GP_CATEGORIES(X) X(call) X(range) X(mark) X(kernel) X(copy) X(command) X(wait) X(problem)
+/* Those before `problem` are of events. */
+#define GP_CATEGORIES(X) \
+    X(call) X(range) X(mark) X(kernel) X(copy) X(command) X(wait) X(problem) X(about)
 
 enum gp_category {
 #define X(category) GP_CATEGORY_##category,
@@ -79,7 +82,8 @@ enum gp_category {
     X(wave_size)             \
     X(shifted_ns)            \
     X(note)                  \
-    X(timed_by_counter)
+    X(timed_by_counter)      \
+    X(cut_ns)
 
 enum gp_detail_key {
 #define X(key) GP_DETAIL_##key,
@@ -155,6 +159,7 @@ struct gp_timeline_writer {
     /* Both or neither. The tree grows while the timeline is read. */
     void (*sample)(void *context, const struct gp_stack_point *point);
     struct gp_paths *stacks;
+    bool shows_about; /* the slices of that category: notes, and when a process was recorded */
 };
 
 /* Reads the recording and hands over the slices that meet the window, whole. Returns how many of

@@ -21,6 +21,7 @@ struct process {
     struct gp_track track;
     bool has_main_thread;
     struct row losses;
+    struct row windows;
 };
 
 struct thread {
@@ -45,6 +46,7 @@ struct gp_tracks {
     GP_ARRAY(struct stream) streams;
     GP_ARRAY(struct row) holes; /* of devices' counters */
     struct row remarks;
+    struct row notes;
     struct gp_table by_tid; /* the latest of each process and tid, as a track's id and tid */
 };
 
@@ -243,24 +245,39 @@ struct gp_track gp_hole_lane(struct gp_tracks *tracks, const struct gp_device *d
     return take_lane(tracks, row, slice);
 }
 
+static struct gp_track process_lane(struct gp_tracks *tracks, struct row *row, const char *name,
+                                    const struct gp_process *process, const struct gp_slice *slice)
+{
+    if (!row->name) {
+        row->name = gp_format("%s", name);
+        row->process = process_of(tracks, process)->track;
+        row->owner.process = process;
+    }
+    return take_lane(tracks, row, slice);
+}
+
 struct gp_track gp_loss_lane(struct gp_tracks *tracks, const struct gp_process *process,
                              const struct gp_slice *slice)
 {
-    struct process *known = process_of(tracks, process);
-    if (!known->losses.name) {
-        known->losses.name = gp_format("lost events");
-        known->losses.process = known->track;
-        known->losses.owner.process = process;
-    }
-    return take_lane(tracks, &known->losses, slice);
+    return process_lane(tracks, &process_of(tracks, process)->losses, "lost events", process,
+                        slice);
+}
+
+struct gp_track gp_window_lane(struct gp_tracks *tracks, const struct gp_process *process,
+                               const struct gp_slice *slice)
+{
+    return process_lane(tracks, &process_of(tracks, process)->windows, "recording windows", process,
+                        slice);
 }
 
 struct gp_track gp_remark_lane(struct gp_tracks *tracks, const struct gp_slice *slice)
 {
-    struct row *row = &tracks->remarks;
+    bool spoils = slice->category == GP_CATEGORY_problem;
+    struct row *row = spoils ? &tracks->remarks : &tracks->notes;
     if (!row->name) {
-        row->name = gp_format("why");
-        row->process = new_process(tracks, made_up_number(tracks), GP_NOT_WHOLE);
+        row->name = gp_format("%s", spoils ? "why" : "notes");
+        row->process =
+            new_process(tracks, made_up_number(tracks), spoils ? GP_NOT_WHOLE : GP_ABOUT);
     }
     return take_lane(tracks, row, slice);
 }
@@ -288,11 +305,14 @@ void gp_tracks_close(struct gp_tracks *tracks)
         free_row(&tracks->streams.items[i].timed);
         free_row(&tracks->streams.items[i].untimed);
     }
-    for (size_t i = 0; i < tracks->processes.count; i++)
+    for (size_t i = 0; i < tracks->processes.count; i++) {
         free_row(&tracks->processes.items[i].losses);
+        free_row(&tracks->processes.items[i].windows);
+    }
     for (size_t i = 0; i < tracks->holes.count; i++)
         free_row(&tracks->holes.items[i]);
     free_row(&tracks->remarks);
+    free_row(&tracks->notes);
     free(tracks->holes.items);
     free(tracks->threads.items);
     free(tracks->streams.items);

@@ -32,6 +32,9 @@ struct gp_track gp_hole_lane(struct gp_tracks *tracks, const struct gp_device *d
                              const struct gp_slice *slice);
 struct gp_track gp_loss_lane(struct gp_tracks *tracks, const struct gp_process *process,
                              const struct gp_slice *slice);
+struct gp_track gp_window_lane(struct gp_tracks *tracks, const struct gp_process *process,
+                               const struct gp_slice *slice);
+/* In the group for its category. */
 struct gp_track gp_remark_lane(struct gp_tracks *tracks, const struct gp_slice *slice);
 
 #endif

@@ -27,6 +27,7 @@ struct gp_stretches {
 
 struct gp_occurrences {
     struct gp_table by_process;
+    GP_ARRAY(char *) complaints; /* by choice */
 };
 
 struct search {
@@ -37,10 +38,10 @@ struct search {
     GP_ARRAY(struct gp_name) other_names;
 };
 
-/* An index would not do: a recording that is being made gains processes. */
+/* An index would not do: a recording that is being made gains and loses processes. */
 static uint64_t key_of(const struct gp_process *process)
 {
-    uint64_t numbers[] = {process->pid, (uint64_t)process->rank, process->begin_ns};
+    uint64_t numbers[] = {process->pid, (uint64_t)process->rank, process->exec_count};
     return gp_hash(gp_hash(0, process->host, strlen(process->host)), numbers, sizeof numbers);
 }
 
@@ -52,6 +53,12 @@ static void note_other_name(struct search *search, struct gp_name name)
     *GP_APPEND(search->other_names) = name;
 }
 
+static bool matches(const char *wanted, const char *name)
+{
+    size_t size = strlen(wanted);
+    return wanted[size - 1] == '*' ? !strncmp(wanted, name, size - 1) : !strcmp(wanted, name);
+}
+
 static void take_range(void *context, const struct gp_range_row *row)
 {
     struct search *search = context;
@@ -61,7 +68,7 @@ static void take_range(void *context, const struct gp_range_row *row)
         note_other_name(search, row->name);
     const struct gp_span *span = &row->span;
     for (size_t i = 0; i < search->count; i++) {
-        if (strcmp(row->name.text, search->choices[i].name) != 0)
+        if (!matches(search->choices[i].name, row->name.text))
             continue;
         struct gp_sort_key key = {{span->thread->process->index, span->begin_ns, i}};
         *(uint64_t *)gp_sorter_add(search->found, key, sizeof(uint64_t)) =
@@ -102,13 +109,14 @@ static void keep_chosen(struct search *search, const struct gp_catalog *catalog,
     free(seen);
 }
 
-static _Noreturn void refuse(const struct search *search, size_t which)
+static char *complain(const struct search *search, size_t which)
 {
     const struct gp_range_choice *choice = &search->choices[which];
     if (search->most[which])
-        gp_fatal("--range: '%s' occurs at most %" PRIu64 " time%s in a process, so there is no "
-                 "number %" PRIu64,
-                 choice->name, search->most[which], gp_plural(search->most[which]), choice->first);
+        return gp_format("'%s' occurs at most %" PRIu64 " time%s in a process, so there is no "
+                         "number %" PRIu64,
+                         choice->name, search->most[which], gp_plural(search->most[which]),
+                         choice->first);
     struct gp_bytes list = {0};
     for (size_t i = 0; i < GP_MIN(search->other_names.count, NAMES_SHOWN); i++) {
         struct gp_name name = search->other_names.items[i];
@@ -116,10 +124,12 @@ static _Noreturn void refuse(const struct search *search, size_t which)
         gp_add_printable(&list, name.text, name.size);
         gp_bytes_print(&list, "'");
     }
-    gp_fatal("--range: no range is named '%s'; %s%s", choice->name,
-             list.count ? (const char *)list.items : "there are no ranges",
-             search->other_names.count > NAMES_SHOWN ? " and more, which 'gpuprof report' lists"
-                                                     : "");
+    char *text = gp_format(
+        "no range is named '%s'; %s%s", choice->name,
+        list.count ? (const char *)list.items : "there are no ranges",
+        search->other_names.count > NAMES_SHOWN ? " and more, which 'gpuprof report' lists" : "");
+    free(list.items);
+    return text;
 }
 
 struct gp_occurrences *gp_find_occurrences(struct gp_reader *reader,
@@ -131,12 +141,17 @@ struct gp_occurrences *gp_find_occurrences(struct gp_reader *reader,
     struct gp_occurrences *occurrences = gp_allocate(sizeof *occurrences);
     keep_chosen(&search, gp_reader_catalog(reader), occurrences);
     for (size_t i = 0; i < count; i++)
-        if (search.most[i] < choices[i].first)
-            refuse(&search, i);
+        *GP_APPEND(occurrences->complaints) =
+            search.most[i] < choices[i].first ? complain(&search, i) : NULL;
     gp_sorter_close(search.found);
     free(search.most);
     free(search.other_names.items);
     return occurrences;
+}
+
+const char *gp_why_unmatched(const struct gp_occurrences *occurrences, size_t choice)
+{
+    return occurrences->complaints.items[choice];
 }
 
 const struct gp_stretches *gp_stretches_of(const struct gp_occurrences *occurrences,
@@ -171,6 +186,9 @@ void gp_occurrences_free(struct gp_occurrences *occurrences)
             free(stretches->items);
         free(stretches);
     }
+    for (size_t i = 0; i < occurrences->complaints.count; i++)
+        free(occurrences->complaints.items[i]);
+    free(occurrences->complaints.items);
     gp_table_free(&occurrences->by_process);
     free(occurrences);
 }

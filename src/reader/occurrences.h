@@ -4,7 +4,8 @@
 
 #include "reader/reader.h"
 
-/* Pushed and start/stop ranges of that name. They count from 1 in each process, as they began. */
+/* Pushed and start/stop ranges of that name, or of all that begin so if it ends in a star. They
+ * count from 1 in each process, as they began. */
 struct gp_range_choice {
     const char *name;
     uint64_t first;
@@ -13,9 +14,12 @@ struct gp_range_choice {
 
 struct gp_occurrences;
 
-/* Reads all of `reader`. Ends the command if a choice matches nothing. */
+/* Reads all of `reader`. */
 struct gp_occurrences *gp_find_occurrences(struct gp_reader *reader,
                                            const struct gp_range_choice *choices, size_t count);
+
+/* NULL if that choice matched; else why not, for the user. */
+const char *gp_why_unmatched(const struct gp_occurrences *occurrences, size_t choice);
 
 struct gp_stretches;
 

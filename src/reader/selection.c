@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "reader/alignment.h"
 #include "reader/state.h"
 #include "support/message.h"
 
@@ -30,6 +31,7 @@ struct gp_selector {
     const struct gp_selection *selection;
     struct gp_visitor visitor;
     GP_ARRAY(struct judgement) by_name;
+    struct gp_occurrences *occurrences;              /* its own, in a part */
     GP_ARRAY(const struct gp_stretches *) stretches; /* by process */
     struct gp_table kept_launches; /* for samples: a bit for each correlation, 64 to a key */
 };
@@ -150,7 +152,7 @@ static bool meets_ranges(struct gp_selector *selector, const struct gp_process *
         return true;
     const struct gp_stretches **stretches = GP_AT(selector->stretches, process->index);
     if (!*stretches)
-        *stretches = gp_stretches_of(selector->selection->ranges->found, process);
+        *stretches = gp_stretches_of(selector->occurrences, process);
     return gp_stretches_meet(*stretches, begin_ns, end_ns);
 }
 
@@ -237,7 +239,7 @@ static void select_reading(void *context, const struct gp_reading_row *row)
     const struct gp_intervals *devices = &selector->selection->devices;
     if (gp_is_within(devices->items, devices->count, row->device->number) &&
         meets_ranges(selector, row->device->process, row->begin_ns, row->end_ns))
-        selector->visitor.reading(selector->visitor.context, row);
+        PASS_ON(selector, reading, row);
 }
 
 /* A sample goes with its kernel. One without a dispatch is in no range of dispatches. */
@@ -265,7 +267,7 @@ static void select_host_sample(void *context, const struct gp_host_sample_row *r
 {
     struct gp_selector *selector = ((struct gp_reader *)context)->selector;
     if (is_in_ranges(selector, row->process, row->ns))
-        selector->visitor.host_sample(selector->visitor.context, row);
+        PASS_ON(selector, host_sample, row);
 }
 
 static bool leaves_rows_out(const struct gp_selection *selection)
@@ -305,6 +307,8 @@ void gp_end_selection(struct gp_reader *reader)
     if (!reader->selector)
         return;
     free(reader->selector->by_name.items);
+    if (reader->is_part)
+        gp_occurrences_free(reader->selector->occurrences);
     free(reader->selector->stretches.items);
     gp_table_free(&reader->selector->kept_launches);
     free(reader->selector);
@@ -319,47 +323,105 @@ void gp_choose_range(struct gp_selection *selection, struct gp_range_choice choi
 
 static void require_rank(const struct gp_catalog *catalog, struct gp_interval wanted)
 {
-    int32_t lowest = INT32_MAX, highest = -1;
+    uint32_t rank_count = 0;
     for (size_t i = 0; i < catalog->process_count; i++) {
-        int32_t rank = catalog->processes[i]->rank;
-        if (rank < 0)
-            continue;
-        if (gp_is_within(&wanted, 1, (uint64_t)rank))
+        const struct gp_process *process = catalog->processes[i];
+        if (process->rank >= 0 && gp_is_within(&wanted, 1, (uint64_t)process->rank))
             return;
-        lowest = GP_MIN(lowest, rank);
-        highest = GP_MAX(highest, rank);
+        rank_count = GP_MAX(rank_count, process->rank_count);
     }
-    if (highest < 0)
-        gp_fatal("--rank: this recording has no ranks, since it is not of a parallel job");
-    gp_fatal("--rank: nothing was recorded of rank %" PRIu64 "%s; the lowest there is %" PRId32
-             " and the highest %" PRId32,
-             wanted.first, wanted.last > wanted.first ? " or the others of its span" : "", lowest,
-             highest);
+    const char *others = wanted.last > wanted.first ? " or the rest of its span" : "";
+    if (rank_count)
+        gp_fatal("--rank: nothing was recorded of rank %" PRIu64
+                 "%s; the job has ranks 0 to %" PRIu32,
+                 wanted.first, others, rank_count - 1);
+    gp_fatal("--rank: nothing was recorded of rank %" PRIu64 "%s; only a parallel job has ranks, "
+             "and 'gpuprof report' lists them",
+             wanted.first, others);
 }
 
-static void select_ranks(struct gp_reader *reader, const struct gp_intervals *ranks)
+static void require_ranks(const struct gp_reader *reader, const struct gp_intervals *ranks)
 {
     for (size_t i = 0; i < ranks->count; i++)
         require_rank(&reader->catalog, ranks->items[i]);
 }
 
-static void find_ranges(const char *path, const struct gp_selection *selection)
+static void keep_ranks(struct gp_reader *reader, const struct gp_intervals *ranks)
 {
-    struct gp_chosen_ranges *ranges = selection->ranges;
-    struct gp_reader *scout = gp_reader_open(path);
-    if (!scout)
-        exit(gp_fatal_status);
-    select_ranks(scout, &selection->ranks);
-    ranges->found = gp_find_occurrences(scout, ranges->choices.items, ranges->choices.count);
+    if (ranks->count)
+        gp_reader_keep_ranks(reader, ranks->items, ranks->count);
+}
+
+static struct gp_occurrences *find_ranges(const struct gp_reader *reader,
+                                          const struct gp_selection *selection)
+{
+    struct gp_reader *scout = gp_reader_reopen(reader);
+    keep_ranks(scout, &selection->ranks);
+    struct gp_occurrences *found = gp_find_occurrences(scout, selection->ranges->choices.items,
+                                                       selection->ranges->choices.count);
     gp_reader_close(scout);
+    return found;
+}
+
+static void align(struct gp_reader *reader, const char *range)
+{
+    if (!range)
+        return;
+    struct gp_meetings *meetings = gp_find_meetings(reader, range, NULL);
+    if (!meetings)
+        exit(gp_fatal_status);
+    gp_align_hosts(reader, meetings);
+    free(meetings);
 }
 
 void gp_reader_select(struct gp_reader *reader, const struct gp_selection *selection)
 {
-    select_ranks(reader, &selection->ranks);
-    if (selection->ranges && !selection->ranges->found)
-        find_ranges(reader->path, selection);
-    selector_of(reader)->selection = selection;
+    struct gp_selector *selector = selector_of(reader);
+    struct gp_chosen_ranges *ranges = selection->ranges;
+    selector->selection = selection;
+    if (!reader->is_part) {
+        require_ranks(reader, &selection->ranks);
+        align(reader, selection->align_on);
+    }
+    keep_ranks(reader, &selection->ranks);
+    if (!ranges)
+        return;
+    if (reader->is_part) {
+        selector->occurrences = find_ranges(reader, selection);
+        return;
+    }
+    selector->occurrences = ranges->found =
+        ranges->found ? ranges->found : find_ranges(reader, selection);
+    for (size_t i = 0; i < ranges->choices.count; i++)
+        if (gp_why_unmatched(ranges->found, i))
+            gp_fatal("--range: %s", gp_why_unmatched(ranges->found, i));
+}
+
+static uint64_t bit_of(size_t choice)
+{
+    return UINT64_C(1) << GP_MIN(choice, 63);
+}
+
+uint64_t gp_found_chosen_ranges(const struct gp_reader *part)
+{
+    const struct gp_selector *selector = part->selector;
+    uint64_t found = 0;
+    for (size_t i = 0;
+         selector && selector->occurrences && i < selector->selection->ranges->choices.count; i++)
+        found |= gp_why_unmatched(selector->occurrences, i) ? 0 : bit_of(i);
+    return found;
+}
+
+void gp_check_selection(struct gp_reader *whole, const struct gp_selection *selection,
+                        uint64_t found_ranges)
+{
+    require_ranks(whole, &selection->ranks);
+    for (size_t i = 0; selection->ranges && i < selection->ranges->choices.count; i++) {
+        const struct gp_range_choice *choice = &selection->ranges->choices.items[i];
+        if (!(found_ranges & bit_of(i)))
+            gp_fatal("--range: no process has occurrence %" PRIu64 " of a range named '%s'",
+                     choice->first, choice->name);
+    }
 }
 
 bool gp_hides_launches(const struct gp_reader *reader)

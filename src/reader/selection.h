@@ -41,7 +41,7 @@ struct gp_selection {
     enum gp_kernel_naming naming;
     bool names_kernels_by_range;      /* after the innermost one at their launch, if there is one */
     const char *align_on;             /* the name of a range, or NULL */
-    const struct gp_visitor *watcher; /* if any, also gets the calls, ranges and work that pass */
+    const struct gp_visitor *watcher; /* if any, also gets what passes, but kernels' samples */
 };
 
 /* Keeps those ranges, what began in their processes meanwhile, and the work that this launched. */
@@ -51,6 +51,12 @@ void gp_choose_range(struct gp_selection *selection, struct gp_range_choice choi
  * events of the chosen ranks. Ranks or ranges that are not there end the command. To find the
  * ranges takes a pass over the recording, once for each selection. */
 void gp_reader_select(struct gp_reader *reader, const struct gp_selection *selection);
+
+/* A part of a recording may lack them, so they are checked for the whole, with the bits of all its
+ * parts. */
+uint64_t gp_found_chosen_ranges(const struct gp_reader *part);
+void gp_check_selection(struct gp_reader *whole, const struct gp_selection *selection,
+                        uint64_t found_ranges);
 
 /* Whether work may be shown without its call, so that an arrow would have no source. */
 bool gp_hides_launches(const struct gp_reader *reader);

@@ -107,7 +107,7 @@ class Timeline:
         return only
 
     def events(self):
-        return Counter(one.event() for one in self.slices if one.category != "problem")
+        return Counter(one.event() for one in self.slices if one.category not in ("problem", "about"))
 
     def arrows(self):
         return Counter((source.event(), target.event()) for source, target in self.flows)
@@ -117,7 +117,7 @@ def _events_and_arrows(recording):
     align_ns = {row["process"]: row["align_ns"] for row in recording.table("processes")}
 
     def event(row, place, category, name):
-        state = "unfinished" if row["unfinished"] else "failed" if row.get("failed") else None
+        state = next((word for word in ("unfinished", "failed", "cut") if row.get(word)), None)
         times = None, None
         if row["begin_ns"]:
             tied_with_launch = row["begin_ns"] == row.get("launch_ns")

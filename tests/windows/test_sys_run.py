@@ -81,10 +81,10 @@ def test_a_variable_that_is_not_read_gets_a_warning(tmp_path):
     assert set(re.findall(r"ROCPROFSYS_(\w+) is ignored", said)) == {"TRAC", "USE_SAMPLING"}
 
 
-def test_a_small_buffer_loses_nothing(tmp_path):
+def test_a_buffer_below_the_least_is_raised(tmp_path):
     result = paced(tmp_path, "--trace-buffer-size", "1", words="launch " * 100)
     (trace,) = tmp_path.rglob("*.proto")
-    assert slices(trace)["kernel"] == 100 and "has every event" in result.stderr
+    assert slices(trace)["kernel"] == 100 and "raised to the least there is" in result.stderr
 
 
 def test_arguments_and_status_are_the_programs(tmp_path):
