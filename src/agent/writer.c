@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "agent/spool.h"
+#include "agent/windows.h"
 
 #define RETRY_NS GP_NS_PER_MS
 #define THREAD_NAME_SIZE 16
@@ -223,6 +224,7 @@ struct gp_writer *gp_enter_writer_slowly(unsigned events)
     struct gp_writer *writer = gp_thread_writer; /* a signal handler may have been here first */
     if ((!writer || writer->state == GP_WRITER_UNSET) && (writer = take_writer()))
         start_thread(writer);
+    gp_record_own_position(0); /* a fork may have inherited a pause */
     gp_unlock(&guard);
     if (!writer) {
         gp_count_loss(GP_LOSS_NO_MEMORY, events);

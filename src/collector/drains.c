@@ -1,6 +1,12 @@
 #include "collector/drains.h"
 
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
 #include "collector/drain.h"
+#include "collector/snapshot.h"
 #include "support/message.h"
 
 #define MAX_NEW_NUMBERS 65536 /* at a time; the program can write over the count */
@@ -12,6 +18,8 @@ struct gp_drains {
     GP_ARRAY(uint32_t) awaited; /* numbers that were taken, of spools not yet seen */
     uint32_t numbers_seen;
     bool is_stuck; /* a stream could not be written */
+    char *death;
+    bool has_told_of_program;
 };
 
 static void find_new_spools(struct gp_drains *all)
@@ -30,44 +38,143 @@ static void find_new_spools(struct gp_drains *all)
     all->awaited.count = kept;
 }
 
-static void drain_all(struct gp_drains *all, enum gp_drain_depth depth, bool checks_life)
+static bool renew_segment(struct gp_drains *all)
+{
+    struct gp_ring *ring = &all->bench.ring;
+    if (!gp_ring_needs_segment(ring))
+        return true;
+    bool is_written = gp_ring_begin_segment(ring);
+    if (!is_written)
+        all->bench.write_error = errno;
+    for (size_t i = 0; is_written && i < all->drains.count; i++)
+        is_written = gp_drain_carry_over(all->drains.items[i], &all->bench);
+    gp_ring_finish_opening(ring, is_written);
+    return is_written;
+}
+
+static void note_death(struct gp_drains *all, uint32_t pid, int32_t rank, const char *how)
+{
+    all->has_told_of_program |= pid == all->folder->shared->status.program_pid;
+    if (!all->death && all->bench.ring.overwrites)
+        all->death = rank < 0
+                         ? gp_format("process %" PRIu32 " %s", pid, how)
+                         : gp_format("rank %" PRId32 ", process %" PRIu32 " %s", rank, pid, how);
+}
+
+static int by_turn(const void *left, const void *right)
+{
+    const struct gp_pending_chunk *a = left, *b = right;
+    return a->turn != b->turn ? GP_COMPARE(a->turn, b->turn)
+                              : GP_COMPARE(a->opened_ns, b->opened_ns);
+}
+
+static void finish_round(struct gp_drains *all)
 {
     size_t kept = 0;
-    all->is_stuck = false;
+    for (size_t i = 0; i < all->drains.count; i++) {
+        struct gp_drain *drain = all->drains.items[i];
+        all->is_stuck |= !gp_drain_finish(drain, &all->bench);
+        if (!gp_drain_is_finished(drain)) {
+            all->drains.items[kept++] = drain;
+            continue;
+        }
+        const struct gp_image *image = gp_drain_image(drain);
+        if (image->ending == GP_IMAGE_NOT_ENDED)
+            note_death(all, image->identity.pid, image->identity.rank, "was killed or crashed");
+        gp_drain_close(drain);
+    }
+    all->drains.count = kept;
+}
+
+static void drain_all(struct gp_drains *all, enum gp_drain_depth depth, bool checks_life)
+{
+    struct gp_workbench *bench = &all->bench;
+    all->is_stuck = all->drains.count && !renew_segment(all);
+    if (all->is_stuck)
+        return;
+    bench->pending.count = 0;
     for (size_t i = 0; i < all->drains.count; i++) {
         struct gp_drain *drain = all->drains.items[i];
         bool is_gone = checks_life && !gp_drain_image_is_alive(drain);
-        bool is_written = gp_drain(drain, &all->bench, is_gone ? GP_DRAIN_ALL : depth);
-        all->is_stuck |= !is_written;
-        if (is_gone && is_written)
-            gp_drain_close(drain);
-        else
-            all->drains.items[kept++] = drain;
+        gp_drain_list(drain, bench, is_gone ? GP_DRAIN_ALL : depth);
     }
-    all->drains.count = kept;
+    if (bench->pending.count)
+        qsort(bench->pending.items, bench->pending.count, sizeof *bench->pending.items, by_turn);
+    for (size_t i = 0; i < bench->pending.count; i++) {
+        all->is_stuck = !renew_segment(all);
+        if (all->is_stuck)
+            return;
+        gp_drain_chunk(bench, &bench->pending.items[i]);
+    }
+    finish_round(all);
 }
 
 struct gp_drains *gp_open_drains(struct gp_run_folder *folder)
 {
     struct gp_drains *all = gp_allocate(sizeof *all);
     all->folder = folder;
+    gp_ring_open(&all->bench.ring, folder);
     return all;
 }
 
 void gp_drain_round(struct gp_drains *all, bool beats, bool checks_life)
 {
     find_new_spools(all);
-    /* Local disks are often wiped when a job ends. */
-    bool copies_open = beats && all->folder->spools_elsewhere;
+    enum gp_drain_depth depth = GP_DRAIN_SEALED;
+    if (beats && all->folder->spools_elsewhere) /* local disks are often wiped when a job ends */
+        depth = GP_DRAIN_FOREIGN_TOO;
+    else if (beats && all->folder->ring.size) /* for the ledgers to be swept */
+        depth = GP_DRAIN_OPEN_TOO;
     if (beats || !all->is_stuck)
-        drain_all(all, copies_open ? GP_DRAIN_OPEN_TOO : GP_DRAIN_SEALED, checks_life);
+        drain_all(all, depth, checks_life);
+}
+
+char *gp_take_death(struct gp_drains *all)
+{
+    const struct gp_run *run = all->folder->shared;
+    if (run->status.has_ended && WIFSIGNALED(run->status.wait_status) && !all->has_told_of_program)
+        note_death(all, run->status.program_pid, run->setup.recorder.rank, "was ended by a signal");
+    char *death = all->death;
+    all->death = NULL;
+    return death;
+}
+
+static void keep_up(void *all)
+{
+    gp_drain_round(all, false, false);
+}
+
+bool gp_save_snapshot(struct gp_drains *all, const char *name, const char *reason)
+{
+    find_new_spools(all);
+    struct gp_snapshot_request request = {
+        .name = name,
+        .snapshot = {.taken = gp_pair_clocks(all->folder->shared->setup.clock),
+                     .realtime_ns = gp_read_clock(CLOCK_REALTIME)},
+        .keep_up = keep_up,
+        .context = all};
+    drain_all(all, GP_DRAIN_FOREIGN_TOO, true);
+    struct gp_snapshot_stream *streams = gp_allocate((all->drains.count + 1) * sizeof *streams);
+    bool is_saved = !all->is_stuck;
+    for (size_t i = 0; is_saved && i < all->drains.count; i++)
+        is_saved = gp_drain_mark(all->drains.items[i], &all->bench, &streams[i]);
+    request.streams = streams;
+    request.snapshot.stream_count = all->drains.count;
+    request.snapshot.segment_size = all->bench.ring.file_size;
+    snprintf(request.snapshot.reason, sizeof request.snapshot.reason, "%s", reason);
+    errno = all->bench.write_error;
+    is_saved = is_saved && gp_write_snapshot(all->folder, &request);
+    int cause = errno;
+    free(streams);
+    errno = cause;
+    return is_saved;
 }
 
 void gp_close_drains(struct gp_drains *all)
 {
     /* A process that is still alive keeps its spool, where the reader will find the rest. */
     find_new_spools(all);
-    drain_all(all, GP_DRAIN_OPEN_TOO, true);
+    drain_all(all, GP_DRAIN_FOREIGN_TOO, true);
     if (all->is_stuck)
         gp_message("cannot write to %s: %s; what was not compressed stays in %s", all->folder->path,
                    strerror(all->bench.write_error), all->folder->spool_path);
@@ -75,6 +182,7 @@ void gp_close_drains(struct gp_drains *all)
         gp_drain_close(all->drains.items[i]);
     free(all->drains.items);
     free(all->awaited.items);
+    free(all->death);
     gp_workbench_free(&all->bench);
     free(all);
 }

@@ -214,11 +214,24 @@ void gp_pack_chunk(struct gp_packer *packer, struct gp_translator *translator,
     progress->records += packer->header.record_count;
 }
 
+void gp_pack_records(struct gp_packer *packer, struct gp_block header,
+                     const struct gp_bytes *records)
+{
+    packer->header = header;
+    pack_records(packer, records->items, records->count);
+}
+
+void gp_pack_bytes(struct gp_packer *packer, struct gp_block header, const void *data, size_t size)
+{
+    packer->header = header;
+    compress(packer, &(ZSTD_inBuffer){data, size, 0}, 1);
+}
+
 void gp_pack_image(struct gp_packer *packer, const struct gp_image *image, bool is_last)
 {
-    packer->header =
-        (struct gp_block){.type = GP_BLOCK_IMAGE, .flags = is_last ? GP_BLOCK_LAST : 0};
-    compress(packer, &(ZSTD_inBuffer){image, sizeof *image, 0}, 1);
+    gp_pack_bytes(packer,
+                  (struct gp_block){.type = GP_BLOCK_IMAGE, .flags = is_last ? GP_BLOCK_LAST : 0},
+                  image, sizeof *image);
 }
 
 bool gp_append_block(struct gp_packer *packer, int file, uint64_t *end, uint32_t number)

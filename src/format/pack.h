@@ -28,6 +28,11 @@ void gp_pack_chunk(struct gp_packer *packer, struct gp_translator *translator,
                    const struct gp_chunk *chunk, const uint8_t *data, bool is_last,
                    struct gp_progress *progress);
 
+/* These two take a header that has all but the sizes, counts and times. */
+void gp_pack_records(struct gp_packer *packer, struct gp_block header,
+                     const struct gp_bytes *records);
+void gp_pack_bytes(struct gp_packer *packer, struct gp_block header, const void *data, size_t size);
+
 void gp_pack_image(struct gp_packer *packer, const struct gp_image *image, bool is_last);
 
 /* Writes the block at `*end` of a file, and advances that. False, with errno, if it could not. */

@@ -32,9 +32,9 @@ struct gp_position {
     uint64_t record;
 };
 
-/* In the header of a spool, the collector writes two accounts in turns; the greater counts. */
-#define GP_SPOOL_ACCOUNTS (GP_SPOOL_HEADER_SIZE - 2 * sizeof(struct gp_account))
-_Static_assert(sizeof(struct gp_spool) <= GP_SPOOL_ACCOUNTS, "the header holds both");
+/* Where the collector counts a chunk that it discards, before it frees it. */
+#define GP_SPOOL_ACCOUNT (GP_SPOOL_HEADER_SIZE - sizeof(struct gp_account))
+_Static_assert(sizeof(struct gp_spool) <= GP_SPOOL_ACCOUNT, "the header holds both");
 
 /* Ended images of which no event is left lose their streams too, in time. */
 #define GP_FORGOTTEN_FILE "forgotten"
@@ -54,7 +54,7 @@ struct gp_forgotten {
 
 /* Its files are links to those of the run, which may have grown since. */
 struct gp_snapshot {
-    uint64_t taken_ns;
+    struct gp_clock_pair taken;
     uint64_t realtime_ns;
     uint64_t segment_size; /* of the newest */
     uint64_t stream_count;

@@ -10,10 +10,13 @@
 
 /* Other blocks have the type of their chunk. */
 #define GP_BLOCK_IMAGE 128
+#define GP_BLOCK_SEGMENT 129 /* a header alone: the latest ticks and ns of all events before it */
+#define GP_BLOCK_ACCOUNT 130 /* see ring.h */
 
 enum gp_block_flag {
-    GP_BLOCK_LAST = 1,   /* no more of this chunk will come; of an image: the stream ends here */
-    GP_BLOCK_DAMAGED = 2 /* the chunk went on with bytes that are no records */
+    GP_BLOCK_LAST = 1,    /* no more of this chunk will come; of an image: the stream ends here */
+    GP_BLOCK_DAMAGED = 2, /* the chunk went on with bytes that are no records */
+    GP_BLOCK_CARRIED = 4  /* what is still open of all records before its place in the lane */
 };
 
 /* Then one zstd frame, with its own checksum. A block holds a chunk, or a piece of an open one. */

@@ -1,11 +1,13 @@
 /* Finds the blocks of one image: those in its stream, and those that its spool still holds. The
  * collector may be at work, or may have been killed at any point, so a chunk can be in both. */
+#include "reader/index.h"
+
 #include <inttypes.h>
 
 #include "format/files.h"
 #include "format/liveness.h"
 #include "format/pack.h"
-#include "reader/unpack.h"
+#include "reader/kept.h"
 
 #define SEARCH_WINDOW (64 << 10)
 #define SALVAGE_MEMORY (32 << 20)
@@ -13,29 +15,34 @@
 struct indexer {
     struct gp_reader *reader;
     struct gp_image_state *image;
-    uint64_t offset; /* in the stream */
-    uint32_t next_number;
     uint32_t expected_blocks;
     struct gp_bytes data;
     struct gp_packer packer;
     struct gp_translator translator;
 };
 
-static uint64_t size_of(int file)
+uint64_t gp_size_of_file(int file)
 {
     struct stat status;
     return fstat(file, &status) ? 0 : (uint64_t)status.st_size;
 }
 
-static void note_version(struct indexer *indexer, unsigned version)
+static void note_version(struct gp_reader *reader, unsigned version)
 {
-    indexer->reader->newest_version = GP_MAX(indexer->reader->newest_version, version);
+    reader->newest_version = GP_MAX(reader->newest_version, version);
 }
 
-static void add_piece(struct indexer *indexer, const struct gp_block *block, enum gp_place place,
-                      uint64_t offset)
+static void take_account(struct gp_image_state *image, const void *account)
 {
-    struct gp_image_state *image = indexer->image;
+    memcpy(&image->account, account, sizeof image->account);
+    struct gp_bounds *bounds = &image->run->bounds;
+    bounds->until_ns = GP_MAX(bounds->until_ns, image->account.until_ns);
+}
+
+void gp_add_piece(struct gp_reader *reader, struct gp_image_state *image,
+                  const struct gp_block *block, enum gp_place place, uint64_t offset,
+                  struct gp_bytes *data)
+{
     struct gp_piece piece = {.offset = offset,
                              .sequence = block->sequence,
                              .first_time = block->first_time,
@@ -48,10 +55,14 @@ static void add_piece(struct indexer *indexer, const struct gp_block *block, enu
                              .type = block->type,
                              .flags = block->flags,
                              .place = (uint8_t)place};
+    if (block->type == GP_BLOCK_ACCOUNT) {
+        if (gp_load_payload(reader, image, &piece, data) && data->count >= sizeof image->account)
+            take_account(image, data->items);
+        return;
+    }
     if (block->type == GP_BLOCK_IMAGE) {
-        if (gp_load_payload(indexer->reader, image, &piece, &indexer->data) &&
-            indexer->data.count >= sizeof image->image) {
-            memcpy(&image->image, indexer->data.items, sizeof image->image);
+        if (gp_load_payload(reader, image, &piece, data) && data->count >= sizeof image->image) {
+            memcpy(&image->image, data->items, sizeof image->image);
             image->is_described = true;
             image->is_closed = block->flags & GP_BLOCK_LAST;
         }
@@ -70,60 +81,87 @@ static void add_piece(struct indexer *indexer, const struct gp_block *block, enu
     *GP_APPEND(image->pieces) = piece;
 }
 
-/* The next place after `offset` where a block could start, or `size`. */
-static uint64_t search_for_block(struct indexer *indexer, uint64_t offset, uint64_t size)
+/* The next place after `offset` where a block could start, or the end. */
+static uint64_t search_for_block(struct gp_reader *reader, const struct gp_block_walk *walk,
+                                 uint64_t offset)
 {
     const uint32_t magic = GP_BLOCK_MAGIC;
-    GP_RESERVE(indexer->data, SEARCH_WINDOW);
-    uint8_t *window = indexer->data.items;
-    for (offset++; offset < size; offset += SEARCH_WINDOW - sizeof magic) {
-        size_t count = gp_read_at(indexer->image->stream_file, window, SEARCH_WINDOW, offset);
+    GP_RESERVE(reader->stored, SEARCH_WINDOW);
+    uint8_t *window = reader->stored.items;
+    for (offset++; offset < walk->size; offset += SEARCH_WINDOW - sizeof magic) {
+        size_t count = gp_read_at(walk->file, window, SEARCH_WINDOW, offset);
         const uint8_t *found = memmem(window, count, &magic, sizeof magic);
         if (found)
             return offset + (uint64_t)(found - window);
     }
-    return size;
+    return walk->size;
+}
+
+bool gp_next_block(struct gp_reader *reader, struct gp_block_walk *walk)
+{
+    struct gp_block *block = &walk->block;
+    for (uint64_t offset = walk->offset; offset + sizeof *block <= walk->size;
+         offset = search_for_block(reader, walk, offset)) {
+        *block = (struct gp_block){0};
+        gp_read_at(walk->file, block, sizeof *block, offset);
+        if (!gp_block_is_sound(block))
+            continue;
+        note_version(reader, block->version);
+        uint64_t end = offset + sizeof *block + block->stored_size;
+        if (block->version <= GP_FORMAT_VERSION && end <= walk->size) {
+            walk->has_skipped |= offset != walk->offset;
+            walk->offset = end;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Goes on after the last whole block that it found. */
-static void index_stream(struct indexer *indexer)
+static void index_stream(struct indexer *indexer, bool takes_images)
 {
     struct gp_image_state *image = indexer->image;
     if (image->stream_file < 0)
         image->stream_file = open(image->stream_path, O_RDONLY | O_CLOEXEC);
-    uint64_t size = size_of(image->stream_file);
-    for (uint64_t offset = indexer->offset; offset + sizeof(struct gp_block) <= size;) {
-        struct gp_block block = {0};
-        gp_read_at(image->stream_file, &block, sizeof block, offset);
-        uint64_t end = offset + sizeof block + block.stored_size;
-        bool is_sound = gp_block_is_sound(&block);
-        if (is_sound)
-            note_version(indexer, block.version);
-        if (!is_sound || block.version > GP_FORMAT_VERSION || end > size) {
-            offset = search_for_block(indexer, offset, size);
-            continue;
-        }
-        if (block.number > indexer->next_number)
-            image->damaged_parts += block.number - indexer->next_number;
-        indexer->next_number = block.number + 1;
-        add_piece(indexer, &block, GP_IN_STREAM, offset + sizeof block);
-        indexer->offset = offset = end;
+    struct gp_block_walk walk = {.file = image->stream_file,
+                                 .size = gp_size_of_file(image->stream_file),
+                                 .offset = image->stream_size};
+    uint64_t saved_size = gp_table_get(&image->run->bounds.stream_sizes, image->number);
+    if (saved_size)
+        walk.size = GP_MIN(walk.size, saved_size);
+    while (gp_next_block(indexer->reader, &walk)) {
+        if (walk.block.number > image->next_block)
+            image->damaged_parts += walk.block.number - image->next_block;
+        image->next_block = walk.block.number + 1;
+        if (takes_images || walk.block.type != GP_BLOCK_IMAGE)
+            gp_add_piece(indexer->reader, image, &walk.block, GP_IN_STREAM,
+                         walk.offset - walk.block.stored_size, &indexer->data);
+    }
+    image->stream_size = walk.offset;
+    if (image->run->bounds.snapshot && image->stream_file >= 0) {
+        image->is_alive = saved_size;
+        image->damaged_parts += saved_size ? walk.offset != saved_size : !image->is_closed;
     }
 }
 
-/* In memory at first, since a full disk is one reason for a spool to be left. */
-static void keep_salvaged(struct indexer *indexer)
+void gp_catch_up(struct gp_reader *reader, struct gp_image_state *image)
 {
-    struct gp_reader *reader = indexer->reader;
-    const struct gp_bytes *stored = &indexer->packer.stored;
-    if (reader->salvaged.count < SALVAGE_MEMORY) {
-        add_piece(indexer, &indexer->packer.header, GP_IN_MEMORY, reader->salvaged.count);
+    struct indexer indexer = {.reader = reader, .image = image};
+    index_stream(&indexer, false);
+    free(indexer.data.items);
+}
+
+/* In memory at first, since a full disk is one reason for a spool to be left. */
+uint64_t gp_keep_stored(struct gp_reader *reader, const struct gp_bytes *stored,
+                        enum gp_place *place)
+{
+    *place = reader->salvaged.count < SALVAGE_MEMORY ? GP_IN_MEMORY : GP_IN_SCRATCH;
+    uint64_t offset = *place == GP_IN_MEMORY ? reader->salvaged.count : reader->more_salvaged.size;
+    if (*place == GP_IN_MEMORY)
         gp_bytes_add(&reader->salvaged, stored->items, stored->count);
-    } else {
-        uint64_t offset = reader->more_salvaged.size;
-        add_piece(indexer, &indexer->packer.header, GP_IN_SCRATCH, offset);
+    else
         gp_scratch_write(&reader->more_salvaged, stored->items, stored->count, offset);
-    }
+    return offset;
 }
 
 static void salvage_chunk(struct indexer *indexer, int file, uint32_t unit, bool is_sealed,
@@ -138,7 +176,8 @@ static void salvage_chunk(struct indexer *indexer, int file, uint32_t unit, bool
             indexer->image->damaged_parts++;
         return;
     }
-    if ((chunk.type == GP_CHUNK_DEFINITIONS) != definitions)
+    if ((chunk.type == GP_CHUNK_DEFINITIONS) != definitions ||
+        chunk.checksum == indexer->image->account.chunk)
         return;
     if (!gp_read_chunk_data(file, unit, &chunk, 0, &indexer->data))
         indexer->image->damaged_parts++;
@@ -146,7 +185,20 @@ static void salvage_chunk(struct indexer *indexer, int file, uint32_t unit, bool
         return; /* it went to the stream meanwhile */
     gp_pack_chunk(&indexer->packer, &indexer->translator, &chunk, indexer->data.items, is_sealed,
                   &(struct gp_progress){0});
-    keep_salvaged(indexer);
+    enum gp_place place;
+    uint64_t offset = gp_keep_stored(indexer->reader, &indexer->packer.stored, &place);
+    gp_add_piece(indexer->reader, indexer->image, &indexer->packer.header, place, offset,
+                 &indexer->data);
+}
+
+/* It has all that was discarded, but for the chunks that are still here. */
+static void salvage_account(struct gp_image_state *image, int file)
+{
+    struct gp_account account = {0};
+    gp_read_at(file, &account, sizeof account, GP_SPOOL_ACCOUNT);
+    image->account = (struct gp_account){0};
+    if (account.until_ns && account.checksum == GP_CHECKSUM(&account))
+        take_account(image, &account);
 }
 
 static void salvage_spool(struct indexer *indexer, int file)
@@ -159,7 +211,9 @@ static void salvage_spool(struct indexer *indexer, int file)
         return;
     }
     if (!image->run->is_sound) /* else believe the run file, which has a checksum */
-        note_version(indexer, spool->version);
+        note_version(indexer->reader, spool->version);
+    if (image->run->file.setup.flags & GP_RUN_KEEPS_OLDEST)
+        salvage_account(image, file);
     uint64_t seen_alive_ns = image->image.end_ns;
     memcpy(&image->image, &spool->image, sizeof image->image);
     if (image->image.ending == GP_IMAGE_NOT_ENDED)
@@ -198,6 +252,8 @@ static int by_chunk(const void *left, const void *right)
         return compare_chunks(a, b);
     if (a->type == GP_CHUNK_DEFINITIONS)
         return GP_COMPARE(a->order, b->order);
+    if ((a->flags ^ b->flags) & GP_BLOCK_CARRIED)
+        return a->flags & GP_BLOCK_CARRIED ? -1 : 1;
     if (a->first_record != b->first_record)
         return GP_COMPARE(a->first_record, b->first_record);
     if (a->type != GP_CHUNK_FOREIGN && a->record_count != b->record_count)
@@ -207,7 +263,7 @@ static int by_chunk(const void *left, const void *right)
     return GP_COMPARE(b->order, a->order);
 }
 
-static void drop_repeats(struct gp_image_state *image)
+void gp_settle_pieces(struct gp_image_state *image)
 {
     struct gp_piece *pieces = image->pieces.items;
     if (!pieces)
@@ -217,6 +273,7 @@ static void drop_repeats(struct gp_image_state *image)
     for (size_t i = 0; i < image->pieces.count; i++) {
         struct gp_piece piece = pieces[i];
         if (kept && piece.type != GP_CHUNK_DEFINITIONS &&
+            !(pieces[kept - 1].flags & GP_BLOCK_CARRIED) &&
             !compare_chunks(&pieces[kept - 1], &piece)) {
             uint32_t covered = pieces[kept - 1].first_record + pieces[kept - 1].record_count;
             if (piece.type == GP_CHUNK_FOREIGN ||
@@ -262,8 +319,11 @@ static int open_spool(const struct gp_run_state *run, const char *folder, uint32
 struct gp_image_state *gp_index_image(struct gp_reader *reader, struct gp_run_state *run,
                                       uint32_t number)
 {
+    if (number == run->bounds.forgotten.last_number && run->bounds.forgotten.images)
+        return NULL;
     struct gp_image_state *image = GP_NEW(reader, struct gp_image_state);
     image->run = run;
+    image->number = number;
     image->stream_file = -1;
     image->stream_path = gp_format("%s/%" PRIu32 GP_STREAM_SUFFIX, run->path, number);
     /* The spool first: it is removed only once the stream is complete. */
@@ -271,16 +331,22 @@ struct gp_image_state *gp_index_image(struct gp_reader *reader, struct gp_run_st
     if (spool_file < 0)
         spool_file = open_spool(run, GP_SPOOL_LINK, number);
     struct indexer indexer = {.reader = reader, .image = image};
-    index_stream(&indexer);
+    index_stream(&indexer, true);
     if (spool_file >= 0 && !image->is_closed) {
-        reader->catalog.bytes += size_of(spool_file);
+        reader->catalog.bytes += gp_size_of_file(spool_file);
         salvage_spool(&indexer, spool_file);
-        index_stream(&indexer);
-        if (indexer.expected_blocks > indexer.next_number)
-            image->damaged_parts += indexer.expected_blocks - indexer.next_number;
+        struct gp_account account = image->account; /* a later one counts these chunks too */
+        index_stream(&indexer, true);
+        if (run->file.setup.flags & GP_RUN_KEEPS_OLDEST)
+            image->account = account;
+        if (indexer.expected_blocks > image->next_block)
+            image->damaged_parts += indexer.expected_blocks - image->next_block;
     }
-    drop_repeats(image);
-    if (!image->damaged_parts && !image->is_alive && has_gaps(image) && !has_losses(image))
+    bool awaits_segments = gp_may_overwrite(run);
+    if (!awaits_segments)
+        gp_settle_pieces(image);
+    if (!awaits_segments && !image->account.until_ns && !image->damaged_parts && !image->is_alive &&
+        has_gaps(image) && !has_losses(image))
         image->damaged_parts++;
     free(indexer.data.items);
     gp_packer_free(&indexer.packer);
@@ -291,11 +357,9 @@ struct gp_image_state *gp_index_image(struct gp_reader *reader, struct gp_run_st
         free(image->stream_path);
         return NULL;
     }
-    gp_load_definitions(reader, image);
-    if (image->stream_file >= 0) {
-        reader->catalog.bytes += size_of(image->stream_file);
-        close(image->stream_file);
-        image->stream_file = -1;
-    }
+    if (image->is_closed || !awaits_segments)
+        gp_load_definitions(reader, image);
+    reader->catalog.bytes += gp_size_of_file(image->stream_file);
+    gp_close_stream(image);
     return image;
 }

@@ -53,6 +53,15 @@ void gp_withdraw(struct gp_reader *reader, const struct gp_image_state *image, u
     announcement(reader, image, id)->is_pending = false;
 }
 
+void gp_settle_launch(struct gp_reader *reader, const struct gp_image_state *image, uint64_t id)
+{
+    struct gp_launch_entry *entry = gp_launch_entry(reader, image, id);
+    if (entry->is_announced && !entry->is_settled)
+        gp_withdraw(reader, image, id);
+    entry->is_settled = true;
+    entry->work_count++;
+}
+
 uint64_t gp_log_range(struct gp_reader *reader, struct gp_name name)
 {
     struct gp_bytes *entry = &reader->logged_range;
@@ -92,7 +101,7 @@ void gp_find_launch(struct gp_reader *reader, struct gp_image_state *image, uint
         gp_withdraw(reader, image, id);
     entry->is_settled |= settles;
     entry->work_count++;
-    if (!entry->correlation) {
+    if (!entry->correlation || entry->begin_ns < image->from_ns) {
         *launch = NO_LAUNCH;
         return;
     }

@@ -45,6 +45,9 @@ void gp_announce(struct gp_reader *reader, const struct gp_image_state *image, u
                  const struct gp_work *work, bool is_call_read);
 void gp_withdraw(struct gp_reader *reader, const struct gp_image_state *image, uint64_t id);
 
+/* For one whose outcome was overwritten. */
+void gp_settle_launch(struct gp_reader *reader, const struct gp_image_state *image, uint64_t id);
+
 /* For a name without an id. Returns a value for `range`. */
 uint64_t gp_log_range(struct gp_reader *reader, struct gp_name name);
 

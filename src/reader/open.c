@@ -7,6 +7,7 @@
 #include "format/liveness.h"
 #include "reader/alignment.h"
 #include "reader/hosts.h"
+#include "reader/kept.h"
 #include "reader/sampling.h"
 #include "support/message.h"
 
@@ -86,6 +87,7 @@ static void index_run(struct gp_reader *reader, struct gp_run_state *run)
 {
     char *elsewhere = gp_format("%s/" GP_SPOOL_LINK, run->path);
     load_run(reader, run, elsewhere);
+    gp_open_bounds(reader, run);
     struct numbers numbers = {0};
     list_images(elsewhere, &numbers);
     list_images(run->path, &numbers);
@@ -106,6 +108,7 @@ static void index_run(struct gp_reader *reader, struct gp_run_state *run)
     }
     free(numbers.items);
     run->images_found = (uint32_t)(reader->images.count - first);
+    gp_index_segments(reader, run, first);
     gp_timescale_settle(&run->timescale);
     gp_settle_processes(reader, run, first);
     gp_unrank_launchers(reader, first);

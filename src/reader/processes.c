@@ -1,7 +1,7 @@
 /* Works out, for the images of one run, who each was and how it ended. */
 #include <sys/wait.h>
 
-#include "reader/state.h"
+#include "reader/kept.h"
 
 const char *gp_ending_name(enum gp_ending ending)
 {
@@ -50,7 +50,6 @@ static void describe(struct gp_reader *reader, struct gp_image_state *state)
         .pid = identity->pid,
         .parent_pid = identity->parent_pid,
         .rank = has_rank ? identity->rank : -1,
-        .rank_count = has_rank ? (uint32_t)identity->rank_count : 0,
         .command = gp_keep_text(reader, image->command, sizeof image->command),
         .begin_ns = begin_ns,
         .end_ns = GP_MAX(begin_ns, GP_MAX(image->end_ns, state->last_sample_ns)),
@@ -137,4 +136,5 @@ void gp_settle_processes(struct gp_reader *reader, struct gp_run_state *run, siz
     }
     if (run->is_sound)
         settle_program(reader, run);
+    gp_settle_stretch(reader, run, first);
 }

@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include "reader/counters.h"
+#include "reader/kept.h"
 #include "reader/launches.h"
 #include "reader/sampling.h"
 #include "reader/unpack.h"
@@ -115,6 +116,7 @@ static void free_run(struct gp_run_state *run)
     free(run->path);
     gp_free_loaded_counting(run->counting);
     free(run->timescale.pairs.items);
+    gp_free_bounds(run);
 }
 
 /* What is lost to a whole run is told of its program, or else of a process that stays. */

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "reader/state.h"
+#include "reader/kept.h"
 #include "support/message.h"
 
 #define COMMAND_SHOWN 60
@@ -26,7 +26,7 @@ void gp_remark(struct gp_reader *reader, const char *kind, bool spoils, const ch
     free(text);
 }
 
-static char *title_of(const struct gp_process *process)
+char *gp_title_of(const struct gp_process *process)
 {
     size_t size = strnlen(process->command, COMMAND_SHOWN);
     while (size && (process->command[size] & 0xc0) == 0x80)
@@ -59,7 +59,7 @@ static void remark_on_losses(struct gp_reader *reader, const struct gp_process *
     }
 }
 
-static void add_damage(struct gp_reader *reader, const struct gp_image_state *image)
+void gp_add_damage(struct gp_reader *reader, const struct gp_image_state *image)
 {
     if (image)
         *GP_APPEND(reader->losses) = (struct gp_loss){
@@ -77,7 +77,7 @@ static void remark_on_files(struct gp_reader *reader, const struct gp_image_stat
                   "%s is damaged: %" PRIu32 " block%s could not be read, and the rest is shown",
                   image->stream_path, image->damaged_parts, gp_plural(image->damaged_parts));
     if (image->damaged_parts || lacks_end)
-        add_damage(reader, image);
+        gp_add_damage(reader, image);
     if (lacks_end)
         gp_remark(reader, "damage", true, "%s is truncated: its last events are missing",
                   image->stream_path);
@@ -86,7 +86,7 @@ static void remark_on_files(struct gp_reader *reader, const struct gp_image_stat
 static void remark_on_image(struct gp_reader *reader, const struct gp_image_state *image)
 {
     const struct gp_process *process = &image->process;
-    char *title = title_of(process);
+    char *title = gp_title_of(process);
     if (process->ending == GP_ENDING_SIGNAL)
         gp_remark(reader, "cut_short", true,
                   "the run was cut short: %s was ended by signal %d (%s)", title, process->status,
@@ -94,6 +94,8 @@ static void remark_on_image(struct gp_reader *reader, const struct gp_image_stat
     else if (process->ending == GP_ENDING_KILLED)
         gp_remark(reader, "cut_short", true, "the run was cut short: %s was killed or crashed",
                   title);
+    else if (process->ending == GP_ENDING_RUNNING && process->is_snapshot)
+        gp_remark(reader, "running", false, "%s was still running then", title);
     else if (process->ending == GP_ENDING_RUNNING)
         gp_remark(reader, "running", true, "%s is still running", title);
     else if (process->ending == GP_ENDING_UNKNOWN && !image->stream_path)
@@ -139,11 +141,12 @@ static void remark_on_run(struct gp_reader *reader, const struct gp_run_state *r
     }
     remark_on_losses(reader, &run->program->process, "a process that could not make its spool",
                      run->file.losses);
-    if (run->file.spools_made > run->images_found && !run->is_active) {
+    uint64_t accounted = run->images_found + run->bounds.forgotten.images;
+    if (run->file.spools_made > accounted && !run->is_active) {
         gp_remark(reader, "damage", true,
-                  "%s lacks the files of %" PRIu32 " of its %" PRIu32 " processes", run->path,
-                  run->file.spools_made - run->images_found, (uint32_t)run->file.spools_made);
-        add_damage(reader, run->program);
+                  "%s lacks the files of %" PRIu64 " of its %" PRIu32 " processes", run->path,
+                  run->file.spools_made - accounted, (uint32_t)run->file.spools_made);
+        gp_add_damage(reader, run->program);
     }
     if (run->file.unfollowed)
         gp_remark(reader, "note", false,
@@ -174,7 +177,8 @@ void gp_remark_on_ranks(struct gp_reader *reader)
     struct gp_bytes list = {0};
     size_t missing = 0;
     for (size_t rank = 0; rank < rank_count; rank++)
-        if (!gp_table_get(&seen, rank) && missing++ < RANKS_SHOWN)
+        if (!gp_table_get(&seen, rank) && gp_keeps_rank(reader, (int32_t)rank) &&
+            missing++ < RANKS_SHOWN)
             gp_bytes_print(&list, "%s%zu", list.count ? ", " : "", rank);
     if (missing)
         gp_remark(reader, "ranks", true, "nothing was recorded of %zu of the job's %zu ranks: %s%s",
@@ -186,6 +190,7 @@ void gp_remark_on_ranks(struct gp_reader *reader)
 
 void gp_remark_on_recording(struct gp_reader *reader)
 {
+    gp_remark_on_bounds(reader);
     for (size_t i = 0; i < reader->images.count; i++)
         remark_on_image(reader, reader->images.items[i]);
     for (size_t i = 0; i < reader->runs.count; i++)

@@ -1,4 +1,5 @@
 /* Samples have blocks of their own, which only those who want them read. */
+#include "reader/kept.h"
 #include "reader/locations.h"
 #include "reader/sampling.h"
 #include "reader/unpack.h"
@@ -24,6 +25,7 @@ struct sample_reader {
     uint64_t device_key;
     uint64_t submission;
     bool has_kernel; /* from that submission */
+    bool are_wanted;
 };
 
 void gp_load_sampling(struct gp_run_state *run)
@@ -206,7 +208,11 @@ static void read_block(struct sample_reader *samples, const struct gp_piece *pie
     samples->row = (struct gp_sample_row){.what = &samples->what};
     join_dispatch(samples, 0);
     for (struct gp_template *template; (template = gp_next_record(unpacker));) {
-        if (template->head.kind == GP_RECORD_PC_SAMPLE) {
+        if (!gp_is_kept(samples->image, unpacker->time, unpacker->time)) {
+            samples->image->account.samples++;
+        } else if (!samples->are_wanted) {
+            continue;
+        } else if (template->head.kind == GP_RECORD_PC_SAMPLE) {
             catalog->samples += count_of(template);
             if (visitor->sample)
                 emit_sample(samples, template);
@@ -220,14 +226,19 @@ static void read_block(struct sample_reader *samples, const struct gp_piece *pie
 
 void gp_read_samples(struct gp_reader *reader, struct gp_image_state *const *images, size_t count)
 {
-    struct sample_reader samples = {.reader = reader};
+    const struct gp_visitor *visitor = &reader->visitor;
+    struct sample_reader samples = {.reader = reader,
+                                    .are_wanted = visitor->sample || visitor->host_sample ||
+                                                  visitor->checks_samples};
     for (size_t i = 0; i < count; i++) {
         samples.image = images[i];
-        for (size_t j = 0; j < images[i]->pieces.count && !reader->is_stopped; j++)
-            if (images[i]->pieces.items[j].type == GP_CHUNK_SAMPLES &&
-                (reader->visitor.sample || reader->visitor.host_sample ||
-                 reader->visitor.checks_samples))
-                read_block(&samples, &images[i]->pieces.items[j]);
+        for (size_t j = 0; j < images[i]->pieces.count && !reader->is_stopped; j++) {
+            const struct gp_piece *piece = &images[i]->pieces.items[j];
+            /* Those outside the kept stretch are counted whoever wants the rest. */
+            bool is_on_edge = piece->first_time < images[i]->from_ns || gp_is_cut_off(images[i]);
+            if (piece->type == GP_CHUNK_SAMPLES && (samples.are_wanted || is_on_edge))
+                read_block(&samples, piece);
+        }
     }
     gp_pages_clear(&reader->dispatches);
     gp_unpacker_free(&samples.unpacker);

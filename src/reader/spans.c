@@ -1,5 +1,6 @@
 #include "reader/spans.h"
 
+#include "reader/kept.h"
 #include "reader/launches.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -61,13 +62,14 @@ static bool is_range(const struct gp_open_span *span)
 
 static inline void credit_innermost_range(struct gp_spans *spans)
 {
+    uint64_t now_ns = gp_clamp_to_stretch(spans->image, spans->now_ns);
     for (size_t i = spans->open_ranges ? spans->open.count : 0; i--;) {
         if (is_range(&spans->open.items[i])) {
-            spans->open.items[i].self_ns += spans->now_ns - spans->innermost_since_ns;
+            spans->open.items[i].self_ns += now_ns - spans->innermost_since_ns;
             break;
         }
     }
-    spans->innermost_since_ns = spans->now_ns;
+    spans->innermost_since_ns = now_ns;
 }
 
 static void push(struct gp_spans *spans, struct gp_template *template, uint64_t ticks)
@@ -152,6 +154,15 @@ static inline int64_t result_of(const struct gp_template *end)
     return result;
 }
 
+static void drop_arguments(struct gp_spans *spans, const struct gp_open_span *open)
+{
+    if (!spans->open_calls)
+        spans->arguments.count = 0;
+    else if (spans->arguments.count &&
+             open->arguments_offset + open->arguments_size == spans->arguments.count)
+        spans->arguments.count = open->arguments_offset;
+}
+
 static void add_arguments(struct gp_spans *spans, const struct gp_open_span *open,
                           const struct gp_template *end, struct gp_call_row *row)
 {
@@ -164,10 +175,16 @@ static void add_arguments(struct gp_spans *spans, const struct gp_open_span *ope
     }
     if (call.size || call.facts_size)
         gp_decode_arguments(spans->reader, spans->image, &call, row);
-    if (!spans->open_calls)
-        spans->arguments.count = 0;
-    else if (open->arguments_offset + call.size == spans->arguments.count)
-        spans->arguments.count = open->arguments_offset;
+    drop_arguments(spans, open);
+}
+
+/* On a copy, so that the span of the usual row need not be in memory. */
+INLINE bool clip(struct gp_image_state *image, struct gp_span *span)
+{
+    struct gp_span copy = *span;
+    bool is_shown = gp_clip_span(image, &copy);
+    *span = copy;
+    return is_shown;
 }
 
 /* `end` is NULL if the span did not finish. */
@@ -181,18 +198,27 @@ INLINE void emit_span(struct gp_spans *spans, const struct gp_open_span *open, b
                            nests,
                            open->nesting,
                            !end,
-                           (uint8_t)GP_MIN(open->tie_ns, spans->now_ns - open->begin_ns)};
+                           (uint8_t)GP_MIN(open->tie_ns, spans->now_ns - open->begin_ns),
+                           false,
+                           0};
+    bool is_shown =
+        gp_is_kept(spans->image, span.begin_ns, span.end_ns) || clip(spans->image, &span);
     if (!open->function) {
         credit_innermost_range(spans);
         spans->open_ranges--;
-        emit_range(reader, &(struct gp_range_row){span, open->name,
-                                                  domain_name(spans, open->domain), open->depth,
-                                                  .is_pushed = true, .self_ns = open->self_ns});
+        if (is_shown)
+            emit_range(reader, &(struct gp_range_row){span, open->name,
+                                                      domain_name(spans, open->domain), open->depth,
+                                                      .is_pushed = true, .self_ns = open->self_ns});
         return;
     }
     spans->open_calls--;
+    if (!is_shown) {
+        drop_arguments(spans, open);
+        return;
+    }
     reader->catalog.calls++;
-    reader->catalog.unfinished += !end;
+    reader->catalog.unfinished += span.unfinished;
     if (!reader->visitor.call && !reader->visitor.wants_values)
         return;
     struct gp_call_row row = {.span = span,
@@ -260,15 +286,19 @@ static void mark(struct gp_spans *spans, struct gp_template *template)
 {
     char *own_text = NULL;
     struct gp_range_row row = loose_range(spans, template, &own_text);
-    emit_range(spans->reader, &row);
+    if (gp_is_kept(spans->image, spans->now_ns, spans->now_ns) ||
+        gp_clip_span(spans->image, &row.span))
+        emit_range(spans->reader, &row);
     free(own_text);
 }
 
-static void finish_started(struct gp_reader *reader, struct started_range *range, uint64_t least_ns)
+static void finish_started(struct gp_reader *reader, struct gp_image_state *image,
+                           struct started_range *range, uint64_t least_ns)
 {
     struct gp_span *span = &range->row.span;
     span->end_ns = GP_MAX(span->end_ns, span->begin_ns + least_ns);
-    if (span->thread)
+    if (span->thread &&
+        (gp_is_kept(image, span->begin_ns, span->end_ns) || gp_clip_span(image, span)))
         emit_range(reader, &range->row);
     free(range->own_text);
     free(range);
@@ -290,7 +320,7 @@ static void start_or_stop(struct gp_spans *spans, struct gp_template *template, 
     range->row.span.end_ns = end_ns;
     if (range->row.span.thread && end_ns) {
         gp_table_remove(table, id);
-        finish_started(spans->reader, range, spans->least_step_ns);
+        finish_started(spans->reader, spans->image, range, spans->least_step_ns);
     }
 }
 
@@ -328,7 +358,7 @@ void gp_abandon_started_ranges(struct gp_reader *reader, struct gp_image_state *
             continue;
         range->row.span.unfinished = true;
         range->row.span.end_ns = ++image->process.end_ns;
-        finish_started(reader, range, 1);
+        finish_started(reader, image, range, 1);
     }
     gp_table_free(&image->started_ranges);
 }

@@ -3,8 +3,8 @@
 #define GP_READER_STATE_H
 
 #include "format/counting.h"
+#include "format/ring.h"
 #include "format/run.h"
-#include "format/stream.h"
 #include "reader/names.h"
 #include "reader/samples.h"
 #include "reader/timescale.h"
@@ -15,7 +15,8 @@
 enum gp_place {
     GP_IN_STREAM,
     GP_IN_MEMORY,
-    GP_IN_SCRATCH
+    GP_IN_SCRATCH,
+    GP_IN_SEGMENT
 };
 
 /* Where a block is, and what it holds. */
@@ -35,6 +36,24 @@ struct gp_piece {
     uint8_t place;
 };
 
+struct gp_segment {
+    uint64_t number;
+    int file; /* held open while its ring turns; else -1 */
+};
+
+/* Of a run of bounded size, or in a snapshot. See kept.h. */
+struct gp_bounds {
+    bool is_live;
+    GP_ARRAY(struct gp_segment) segments;
+    uint64_t damaged_segment;
+    struct gp_clock_pair overwritten; /* the latest times in ticks, and in ns, that were */
+    uint64_t from_ns;                 /* each 0 unless something is missing beyond it */
+    uint64_t until_ns;
+    struct gp_forgotten forgotten;
+    const struct gp_snapshot *snapshot;
+    struct gp_table stream_sizes; /* of the images that were alive then, by number */
+};
+
 /* One `gpuprof record`. */
 struct gp_run_state {
     char *path;
@@ -50,6 +69,7 @@ struct gp_run_state {
     uint32_t passes_needed;       /* runs, for the plans that gave values; 0 if none did */
     bool has_uncounted_device;
     struct gp_sampled sampled;
+    struct gp_bounds bounds;
     struct gp_image_state *program; /* the last image of the process that it started */
 };
 
@@ -64,6 +84,9 @@ struct gp_image_state {
     struct gp_run_state *run;
     char *stream_path; /* NULL for a program that made no events */
     int stream_file;
+    uint32_t number;
+    uint32_t next_block;  /* of its stream */
+    uint64_t stream_size; /* as far as it is indexed */
     struct gp_image image;
     bool is_described; /* `image` was found */
     bool is_closed;    /* its stream has its last block */
@@ -73,6 +96,12 @@ struct gp_image_state {
     uint32_t damaged_parts;
     uint64_t last_sample_ns;          /* a sign of life */
     GP_ARRAY(struct gp_piece) pieces; /* by type, writer, sequence and record */
+
+    uint64_t from_ns; /* the stretch that is kept */
+    uint64_t until_ns;
+    uint64_t real_begin_ns; /* of its process, before that was clipped */
+    uint64_t real_end_ns;
+    struct gp_account account; /* rows outside the stretch are added as they are read */
 
     struct gp_table name_ids;
     struct gp_table functions;
@@ -118,6 +147,7 @@ struct gp_reader {
     struct gp_bytes stored;
     struct ZSTD_DCtx_s *decompressor;
     size_t open_streams;
+    size_t held_segments;
 
     struct gp_pages launches;
     struct gp_pages announcements;
@@ -248,6 +278,8 @@ void gp_end_selection(struct gp_reader *reader);
 /* remarks.c */
 void gp_remark(struct gp_reader *reader, const char *kind, bool spoils, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+char *gp_title_of(const struct gp_process *process);
+void gp_add_damage(struct gp_reader *reader, const struct gp_image_state *image);
 void gp_remark_on_recording(struct gp_reader *reader);
 void gp_remark_on_ranks(struct gp_reader *reader);
 

@@ -1,5 +1,6 @@
 /* Reads the chunks of each writer in order, and the writers of an image in turns, earliest first.
  */
+#include "reader/kept.h"
 #include "reader/launches.h"
 #include "reader/sampling.h"
 #include "reader/spans.h"
@@ -34,7 +35,7 @@ void gp_begin_threads(struct gp_image_state *image)
         if (!lane || lane->next_piece->writer != piece->writer) {
             lane = *GP_APPEND(image->lanes) = gp_allocate(sizeof *lane);
             lane->spans = (struct gp_spans){.image = image,
-                                            .now_ns = image->process.begin_ns,
+                                            .now_ns = image->real_begin_ns,
                                             .least_step_ns = !gp_is_imported(image)};
             lane->next_piece = piece;
             gp_heap_add(&image->unread_lanes, piece_begin(lane), lane);
@@ -99,7 +100,9 @@ static bool confirm_span(struct gp_lane *lane)
         }
     }
     gp_abandon_spans(&lane->spans, true);
-    return false;
+    /* One that began in a discarded chunk was counted with that. */
+    return gp_ticks_to_ns(&lane->spans.image->run->timescale, &lane->line, lane->unpacker.time) >
+           lane->spans.image->until_ns;
 }
 
 static void end_gap(struct gp_lane *lane, uint32_t open_count)
@@ -121,7 +124,9 @@ static void apply_other_record(struct gp_lane *lane, struct gp_template *templat
 {
     struct gp_spans *spans = &lane->spans;
     unsigned kind = template->head.kind;
-    if (kind == GP_RECORD_WORK && (template->head.flags & GP_FLAG_CANCELLED)) {
+    if (kind == GP_RECORD_WORK && (template->head.flags & GP_FLAG_CARRIED)) {
+        gp_settle_launch(spans->reader, spans->image, lane->unpacker.id);
+    } else if (kind == GP_RECORD_WORK && (template->head.flags & GP_FLAG_CANCELLED)) {
         gp_withdraw(spans->reader, spans->image, lane->unpacker.id);
     } else if (kind == GP_RECORD_WORK && lane->unpacker.id) { /* nothing could settle id 0 */
         struct gp_work work = gp_work_of(template);
@@ -148,7 +153,7 @@ static void apply_other_record(struct gp_lane *lane, struct gp_template *templat
 static inline void apply(struct gp_lane *lane, struct gp_template *template)
 {
     unsigned kind = template->head.kind;
-    if (!lane->spans.thread && kind != GP_RECORD_THREAD)
+    if (!lane->spans.thread && kind != GP_RECORD_THREAD && kind != GP_RECORD_WORK)
         begin_thread(lane, 0);
     if (kind < GP_RECORD_PUSH || kind > GP_RECORD_RETURN) {
         apply_other_record(lane, template);
@@ -162,6 +167,9 @@ static bool continues(const struct gp_piece *last, const struct gp_piece *piece)
 {
     if (!last)
         return false;
+    if (last->flags & GP_BLOCK_CARRIED)
+        return piece->sequence == last->sequence &&
+               piece->first_record + piece->repeated == last->first_record;
     if (piece->sequence == last->sequence)
         return piece->first_record + piece->repeated == last->first_record + last->record_count;
     return piece->sequence == last->sequence + 1 && !piece->first_record &&
@@ -170,13 +178,17 @@ static bool continues(const struct gp_piece *last, const struct gp_piece *piece)
 
 static void load_piece(struct gp_lane *lane)
 {
+    uint64_t until_ns = lane->spans.image->until_ns;
+    if (piece_begin(lane) > until_ns) /* what is open was not left so before */
+        lane->spans.now_ns = GP_MAX(lane->spans.now_ns, until_ns);
     const struct gp_piece *piece = lane->next_piece++;
     if (!gp_unpack(lane->spans.reader, lane->spans.image, piece, &lane->unpacker))
         return;
     if (!continues(lane->last_loaded, piece)) {
         lane->spans.next_stack = 0;
         /* Only the start of a chunk says which spans are open. */
-        lane->follows_gap = !piece->first_record && !piece->repeated;
+        lane->follows_gap =
+            (!piece->first_record && !piece->repeated) || piece->flags & GP_BLOCK_CARRIED;
         for (size_t i = 0; i < lane->spans.open.count; i++)
             lane->spans.open.items[i].is_in_doubt = true;
         if (!lane->follows_gap)
@@ -197,7 +209,7 @@ bool gp_advance_threads(struct gp_reader *reader, struct gp_image_state *image, 
     struct gp_template *template;
     for (int i = 0; i < RECORDS_PER_TURN && (template = gp_next_record(&lane->unpacker)); i++)
         apply(lane, template);
-    image->process.end_ns = GP_MAX(image->process.end_ns, lane->spans.now_ns);
+    gp_extend_life(image, lane->spans.now_ns);
     if (lane->unpacker.left) {
         gp_heap_replace_least(heap, lane->spans.now_ns, lane);
     } else if (lane->next_piece < lane->end_piece) {
@@ -216,7 +228,7 @@ void gp_end_threads(struct gp_reader *reader, struct gp_image_state *image)
         struct gp_lane *lane = image->lanes.items[i];
         lane->spans.now_ns = end_ns;
         gp_abandon_spans(&lane->spans, false);
-        image->process.end_ns = GP_MAX(image->process.end_ns, lane->spans.now_ns);
+        gp_extend_life(image, lane->spans.now_ns);
         struct gp_thread *thread = lane->spans.thread;
         if (thread && gp_table_get(&image->thread_names, thread->tid))
             thread->name = gp_table_get_pointer(&image->thread_names, thread->tid);
@@ -227,6 +239,7 @@ void gp_end_threads(struct gp_reader *reader, struct gp_image_state *image)
         free(lane);
     }
     gp_abandon_started_ranges(reader, image);
+    gp_clip_life(image);
     gp_table_free(&image->thread_names);
     free(image->lanes.items);
     free(image->unread_lanes.items);

@@ -3,12 +3,13 @@
 #include <stdio.h>
 #include <zstd.h>
 
+#include "reader/kept.h"
 #include "support/message.h"
 
 #define MAX_OPEN_STREAMS 128
 #define PROGRESS_PERIOD_NS (200 * GP_NS_PER_MS)
 
-static void close_stream(struct gp_image_state *image)
+void gp_close_stream(struct gp_image_state *image)
 {
     if (image->stream_file >= 0)
         close(image->stream_file);
@@ -18,7 +19,7 @@ static void close_stream(struct gp_image_state *image)
 void gp_close_streams(struct gp_reader *reader)
 {
     for (size_t i = 0; i < reader->images.count; i++)
-        close_stream(reader->images.items[i]);
+        gp_close_stream(reader->images.items[i]);
     reader->open_streams = 0;
 }
 
@@ -39,9 +40,11 @@ static const uint8_t *stored_bytes(struct gp_reader *reader, struct gp_image_sta
     if (piece->place == GP_IN_MEMORY)
         return reader->salvaged.items + piece->offset;
     GP_RESERVE(reader->stored, piece->stored_size + (size_t)1);
-    int file =
-        piece->place == GP_IN_SCRATCH ? reader->more_salvaged.file : stream_file(reader, image);
-    size_t size = gp_read_at(file, reader->stored.items, piece->stored_size, piece->offset);
+    size_t size = piece->place == GP_IN_SEGMENT
+                      ? gp_read_segment(image->run, piece, reader->stored.items)
+                      : gp_read_at(piece->place == GP_IN_SCRATCH ? reader->more_salvaged.file
+                                                                 : stream_file(reader, image),
+                                   reader->stored.items, piece->stored_size, piece->offset);
     memset(reader->stored.items + size, 0, piece->stored_size - size);
     return reader->stored.items;
 }

@@ -67,6 +67,7 @@ static inline struct gp_work gp_work_of(const struct gp_template *template)
 }
 
 void gp_unpacker_free(struct gp_unpacker *unpacker);
+void gp_close_stream(struct gp_image_state *image);
 void gp_close_streams(struct gp_reader *reader);
 void gp_end_progress(struct gp_reader *reader);
 

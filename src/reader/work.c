@@ -1,5 +1,6 @@
 /* Device work is recorded as it completes. Each block is sorted, and the blocks are merged. */
 #include "reader/counters.h"
+#include "reader/kept.h"
 #include "reader/launches.h"
 #include "reader/sampling.h"
 #include "reader/unpack.h"
@@ -137,7 +138,7 @@ static void add_details(struct gp_reader *reader, struct gp_image_state *image,
 static void emit_reading(struct gp_reader *reader, struct gp_image_state *image,
                          const struct kind *kind, const struct item *item)
 {
-    if (!reader->visitor.reading)
+    if (!reader->visitor.reading || !gp_is_kept(image, item->begin_ns, item->end_ns))
         return;
     struct gp_stream whole = {.device = gp_device_of(reader, image, &kind->what)};
     struct gp_work_row row = {.what = &kind->what,
@@ -150,6 +151,19 @@ static void emit_reading(struct gp_reader *reader, struct gp_image_state *image,
     reader->visitor.reading(reader->visitor.context,
                             &(struct gp_reading_row){whole.device, row.begin_ns, row.end_ns,
                                                      row.counters, details.counter_count});
+}
+
+/* Returns it as far as it is kept, in `clipped`; or NULL, having counted it. */
+static const struct item *clip(struct gp_image_state *image, const struct item *item,
+                               struct item *clipped)
+{
+    struct gp_span span = {.begin_ns = item->begin_ns, .end_ns = item->end_ns};
+    if (!gp_clip_span(image, &span))
+        return NULL;
+    *clipped = *item;
+    clipped->begin_ns = span.begin_ns;
+    clipped->end_ns = span.end_ns;
+    return clipped;
 }
 
 static inline __attribute__((always_inline)) void emit(struct gp_reader *reader,
@@ -168,6 +182,14 @@ static inline __attribute__((always_inline)) void emit(struct gp_reader *reader,
     struct gp_work_row row;
     gp_find_launch(reader, image, item->launch_id, item->begin_ns,
                    !(kind->what.flags & GP_WORK_UNANNOUNCED), &row.launch);
+    struct item clipped;
+    if (is_unfinished && gp_is_cut_off(image)) {
+        image->account.events++;
+        return;
+    }
+    if (!is_unfinished && !gp_is_kept(image, item->begin_ns, item->end_ns) &&
+        !(item = clip(image, item, &clipped)))
+        return;
     row.what = &kind->what;
     row.stream = kind->stream;
     row.name = kind->name;
@@ -186,7 +208,7 @@ static inline __attribute__((always_inline)) void emit(struct gp_reader *reader,
             item->begin_ns >= earliest || gp_is_imported(image) ? item->begin_ns : earliest;
         row.shifted_ns = row.begin_ns - item->begin_ns;
         row.end_ns = item->end_ns + row.shifted_ns;
-        image->process.end_ns = GP_MAX(image->process.end_ns, row.end_ns);
+        gp_extend_life(image, row.end_ns);
     }
     struct gp_catalog *catalog = &reader->catalog;
     if (kind->what.work_class == GP_WORK_KERNEL) {
@@ -251,12 +273,18 @@ static void sort_roughly(struct item *items, size_t count, struct item *spare)
             sort_roughly(items + start, places[slice] - start, spare);
 }
 
-static void add_unfinished(void *context, uint64_t launch_key, const void *work)
+static void add_unfinished(struct merger *merger, uint64_t launch_key, const struct gp_work *work)
+{
+    struct unfinished entry = {launch_key, merger->unfinished.count, *work, {0}};
+    *GP_APPEND(merger->unfinished) = entry;
+}
+
+/* If its outcome may have been discarded, it is the collector that counts it. */
+static void add_announced(void *context, uint64_t launch_key, const void *work)
 {
     struct merger *merger = context;
-    struct unfinished entry = {
-        launch_key, merger->unfinished.count, *(const struct gp_work *)work, {0}};
-    *GP_APPEND(merger->unfinished) = entry;
+    if (!merger->reader->images.items[launch_key >> GP_LAUNCH_ID_BITS]->account.until_ns)
+        add_unfinished(merger, launch_key, work);
 }
 
 /* Returns whether any has details. */
@@ -366,7 +394,7 @@ static int by_launch(const void *left, const void *right)
 static void emit_unfinished(struct merger *merger)
 {
     struct gp_reader *reader = merger->reader;
-    gp_pages_visit(&reader->announcements, add_unfinished, merger);
+    gp_pages_visit(&reader->announcements, add_announced, merger);
     if (!merger->unfinished.count)
         return;
     qsort(merger->unfinished.items, merger->unfinished.count, sizeof *merger->unfinished.items,

@@ -1,0 +1,229 @@
+#include "collector/snapshot.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+
+#include "format/control.h"
+#include "format/triggers.h"
+#include "support/file.h"
+
+#define DRAFT_FOLDER "snapshot-draft" /* in the run's folder, until it is whole */
+#define COPY_STEP (1 << 20)
+#define NEWEST_KEPT 3 /* of each automatic kind, besides the first */
+
+struct copy {
+    int source;
+    int target;
+    uint64_t size;
+};
+
+struct saver {
+    struct gp_snapshot_request *request;
+    GP_ARRAY(struct copy) long_copies;
+    struct gp_bytes data;
+    int error;
+};
+
+static void require(struct saver *saver, bool has_worked)
+{
+    if (!has_worked && !saver->error)
+        saver->error = errno ? errno : EIO;
+}
+
+static void run_copy(struct saver *saver, struct copy copy)
+{
+    GP_RESERVE(saver->data, COPY_STEP);
+    for (uint64_t done = 0; done < copy.size && !saver->error; done += COPY_STEP) {
+        if (done)
+            saver->request->keep_up(saver->request->context);
+        size_t size =
+            gp_read_at(copy.source, saver->data.items, GP_MIN(copy.size - done, COPY_STEP), done);
+        require(saver, gp_write_at(copy.target, saver->data.items, size, done));
+    }
+    close(copy.source);
+    require(saver, !close(copy.target));
+}
+
+/* A long copy is only begun, so that all files are taken at one moment. */
+static void begin_copy(struct saver *saver, const char *source, const char *target)
+{
+    struct stat status;
+    if (stat(source, &status) || !S_ISREG(status.st_mode))
+        return;
+    struct copy copy = {open(source, O_RDONLY | O_CLOEXEC), -1, (uint64_t)status.st_size};
+    if (copy.source >= 0)
+        copy.target = open(target, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (copy.target < 0) {
+        require(saver, errno == (copy.source < 0 ? ENOENT : EEXIST));
+        if (copy.source >= 0)
+            close(copy.source);
+    } else if (copy.size > COPY_STEP) {
+        *GP_APPEND(saver->long_copies) = copy;
+    } else {
+        run_copy(saver, copy);
+    }
+}
+
+/* Another run may have saved it already. */
+static void save_file(struct saver *saver, const char *from, const char *to, const char *name,
+                      bool may_link)
+{
+    char *source = gp_format("%s/%s", from, name), *target = gp_format("%s/%s", to, name);
+    if (!may_link || (link(source, target) && errno != EEXIST))
+        begin_copy(saver, source, target);
+    free(source);
+    free(target);
+}
+
+static bool ends_in(const char *name, const char *suffix)
+{
+    size_t size = strlen(name);
+    return size >= strlen(suffix) && !strcmp(name + size - strlen(suffix), suffix);
+}
+
+static bool is_transient(const char *name)
+{
+    static const char *const names[] = {GP_SWITCH_FILE, GP_ANSWER_FILE, GP_TRIGGER_FILE};
+    for (size_t i = 0; i < GP_COUNT_OF(names); i++)
+        if (!strcmp(name, names[i]))
+            return true;
+    return *name == '.' || ends_in(name, GP_SPOOL_SUFFIX);
+}
+
+static void make_folder(struct saver *saver, const char *path)
+{
+    require(saver, !mkdir(path, 0777) || errno == EEXIST);
+}
+
+/* Only files that never change, but at their end, may be linked. */
+static void save_folder(struct saver *saver, const char *from, const char *to, bool never_change)
+{
+    DIR *listing = opendir(from);
+    if (!listing) {
+        require(saver, errno == ENOENT);
+        return;
+    }
+    make_folder(saver, to);
+    for (const struct dirent *entry; !saver->error && (entry = readdir(listing));) {
+        const char *name = entry->d_name;
+        if (!is_transient(name))
+            save_file(saver, from, to, name,
+                      never_change || ends_in(name, GP_STREAM_SUFFIX) ||
+                          ends_in(name, GP_SEGMENT_SUFFIX));
+    }
+    closedir(listing);
+}
+
+static void write_file(struct saver *saver, const char *folder, const char *name, const void *data,
+                       size_t size, uint64_t offset)
+{
+    char *path = gp_format("%s/%s", folder, name);
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    require(saver, file >= 0 && gp_write_at(file, data, size, offset));
+    if (file >= 0)
+        require(saver, !close(file));
+    free(path);
+}
+
+static void save_run(struct saver *saver, const struct gp_run_folder *folder, const char *draft)
+{
+    struct gp_snapshot *snapshot = &saver->request->snapshot;
+    const struct gp_snapshot_stream *streams = saver->request->streams;
+    size_t size = snapshot->stream_count * sizeof *streams;
+    snapshot->streams_hash = size ? gp_hash(0, streams, size) : 0;
+    snapshot->checksum = GP_CHECKSUM(snapshot);
+    save_folder(saver, folder->path, draft, false);
+    write_file(saver, draft, GP_RUN_FILE, folder->shared, sizeof *folder->shared, 0);
+    write_file(saver, draft, GP_SNAPSHOT_FILE, snapshot, sizeof *snapshot, 0);
+    write_file(saver, draft, GP_SNAPSHOT_FILE, streams, size, sizeof *snapshot);
+}
+
+static void save_shared_files(struct saver *saver, const char *recording, const char *snapshot)
+{
+    save_file(saver, recording, snapshot, GP_JOB_FILE, false);
+    char *from = gp_format("%s/" GP_CODE_FOLDER, recording);
+    char *to = gp_format("%s/" GP_CODE_FOLDER, snapshot);
+    save_folder(saver, from, to, true);
+    free(from);
+    free(to);
+}
+
+/* Unless another run has saved its part there. */
+static void remove_if_unused(const char *snapshot)
+{
+    DIR *listing = opendir(snapshot);
+    bool is_used = !listing;
+    for (const struct dirent *entry; !is_used && (entry = readdir(listing));) {
+        char *path = gp_format("%s/%s/" GP_SNAPSHOT_FILE, snapshot, entry->d_name);
+        is_used = !access(path, F_OK);
+        free(path);
+    }
+    if (listing)
+        closedir(listing);
+    if (!is_used)
+        gp_remove_tree(snapshot);
+}
+
+static int by_name(const struct dirent **left, const struct dirent **right)
+{
+    return strverscmp((*left)->d_name, (*right)->d_name);
+}
+
+/* Each run removes its own parts, and first takes them out of a reader's sight. */
+static void thin_out(const char *snapshots, const char *run, const char *suffix, const char *draft)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(snapshots, &entries, NULL, by_name);
+    GP_ARRAY(char *) parts = {0};
+    for (int i = 0; i < count; i++) {
+        char *part = gp_format("%s/%s/%s", snapshots, entries[i]->d_name, run);
+        if (ends_in(entries[i]->d_name, suffix) && !access(part, F_OK))
+            *GP_APPEND(parts) = part;
+        else
+            free(part);
+        free(entries[i]);
+    }
+    for (size_t i = 0; i < parts.count; i++) {
+        if (i && i + NEWEST_KEPT < parts.count && !rename(parts.items[i], draft)) {
+            gp_remove_tree(draft);
+            *strrchr(parts.items[i], '/') = '\0';
+            remove_if_unused(parts.items[i]);
+        }
+        free(parts.items[i]);
+    }
+    free(parts.items);
+    free(entries);
+}
+
+bool gp_write_snapshot(const struct gp_run_folder *folder, struct gp_snapshot_request *request)
+{
+    const char *run = basename(folder->path);
+    char *recording = gp_copy_text(folder->path, (size_t)(run - folder->path));
+    char *snapshots = gp_format("%s" GP_SNAPSHOTS_FOLDER, recording);
+    char *snapshot = gp_format("%s/%s", snapshots, request->name);
+    char *part = gp_format("%s/%s", snapshot, run);
+    char *draft = gp_format("%s/" DRAFT_FOLDER, folder->path);
+    struct saver saver = {.request = request};
+    save_run(&saver, folder, draft);
+    make_folder(&saver, snapshots);
+    make_folder(&saver, snapshot);
+    save_shared_files(&saver, recording, snapshot);
+    for (size_t i = 0; i < saver.long_copies.count; i++)
+        run_copy(&saver, saver.long_copies.items[i]);
+    require(&saver, saver.error || !rename(draft, part));
+    if (saver.error) {
+        gp_remove_tree(draft);
+        remove_if_unused(snapshot);
+    }
+    static const char *const automatic[] = {GP_DEATH_SUFFIX, GP_TRIGGER_SUFFIX};
+    for (size_t i = 0; i < GP_COUNT_OF(automatic); i++)
+        if (ends_in(request->name, automatic[i]))
+            thin_out(snapshots, run, automatic[i], draft);
+    void *owned[] = {
+        recording, snapshots, snapshot, part, draft, saver.data.items, saver.long_copies.items};
+    for (size_t i = 0; i < GP_COUNT_OF(owned); i++)
+        free(owned[i]);
+    errno = saver.error;
+    return !saver.error;
+}
