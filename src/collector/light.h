@@ -13,8 +13,7 @@ struct gp_light {
     uint64_t every_ns;
 };
 
-/* Long and rare, since CUPTI takes many milliseconds to leave a process and to come back. */
-#define GP_DEFAULT_LIGHT ((struct gp_light){200 * GP_NS_PER_MS, 3600 * GP_NS_PER_MS})
+#define GP_DEFAULT_LIGHT ((struct gp_light){20 * GP_NS_PER_MS, 360 * GP_NS_PER_MS})
 
 /* Whether there is a pause at `wall_ns` of CLOCK_REALTIME, and for how long at least. It depends on
  * nothing else, so all ranks are traced at once: in turns, each would hold up all the others. */
