@@ -81,12 +81,14 @@ static unsigned begin_outermost(const struct gp_hip_plan *plan, const void *argu
     if (plan->recorded && plan->recorded->flags & GP_FUNCTION_LAUNCHES) {
         if (!has_numbered_devices) /* the call is about to start HIP, and to set the last error */
             gp_hip_number_devices();
-        request.launch = gp_hip.options.hsa_work ? 0 : gp_new_id();
+        request.launch = gp_hip.options.hsa_work ? 0 : gp_hsa_new_launch();
         gp_hip_describe_work(&request, plan, arguments);
     } else if (plan->rule->has_barriers && gp_is_heard(GP_HEARS_BARRIERS)) {
         gp_hip_describe_work(&request, plan, arguments);
     } else if (role == GP_HIP_CONFIGURES_LAUNCH && plan->layout) {
         gp_hip_note_configuration(plan, arguments);
+    } else if (role == GP_HIP_STARTS_PROFILING || role == GP_HIP_STOPS_PROFILING) {
+        gp_program_pauses(role == GP_HIP_STOPS_PROFILING); /* though HIP answers "not supported" */
     }
     gp_hip_thread.is_inside = true;
     gp_hip_thread.created = creates(role) && plan->layout ? gp_hip_pointer_at(arguments, 0) : NULL;

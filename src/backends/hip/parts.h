@@ -22,6 +22,8 @@ enum gp_hip_role {
     GP_HIP_CREATES_GRAPH,
     /* These are followed, but only recorded with all calls. */
     GP_HIP_CREATES_STREAM,
+    GP_HIP_STARTS_PROFILING,
+    GP_HIP_STOPS_PROFILING,
     GP_HIP_CONFIGURES_LAUNCH
 };
 

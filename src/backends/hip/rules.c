@@ -106,6 +106,8 @@ static const struct gp_hip_rule rules[] = {
     {"StreamCreate*", .role = GP_HIP_CREATES_STREAM},
     {"ExtStreamCreate*", .role = GP_HIP_CREATES_STREAM},
     {"ConfigureCall", .role = GP_HIP_CONFIGURES_LAUNCH},
+    {"ProfilerStart", .role = GP_HIP_STARTS_PROFILING},
+    {"ProfilerStop", .role = GP_HIP_STOPS_PROFILING},
     {0},
 };
 

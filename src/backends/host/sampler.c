@@ -51,7 +51,6 @@ static void check_threads(void)
 /* False if there is no more to do. */
 static bool run_round(bool is_last)
 {
-    gp_was_paused(0); /* which learns of the run's pauses */
     bool goes_on = gp_sampler->method->collect(is_last);
     bool checks = is_last || gp_sampler->round % ROUNDS_BETWEEN_CHECKS == 0;
     if (goes_on && (checks || !gp_sampler->knows_all_threads || gp_sampler->main_has_left))

@@ -134,7 +134,7 @@ unsigned gp_hsa_enter(struct gp_wrapped *function, const void *arguments, const 
         role == STORES_SIGNAL ? gp_hsa_launching_queue((hsa_signal_t){store->signal}) : NULL;
     uint64_t launch = 0;
     if (queue || (role == COPIES && !gp_hsa_thread.request_depth)) {
-        launch = gp_hsa_thread.launch = gp_new_id();
+        launch = gp_hsa_thread.launch = gp_hsa_new_launch();
         state |= HAS_LAUNCH;
     } else {
         prepare(role, arguments, caller);

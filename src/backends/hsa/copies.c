@@ -68,11 +68,13 @@ static struct gp_hsa_follower follow(struct gp_hsa_gpu *gpu, struct side target,
 {
     if (!gp_hsa_is_attached() || !gpu || !bytes || !done.handle || !gp_hsa_follows_work())
         return (struct gp_hsa_follower){.signal = done};
-    if (!is_timing)
-        is_timing = !GP_HSA(hsa_amd_profiling_async_copy_enable)(true);
     struct gp_hsa_origin origin = {.launch = gp_hsa_thread.launch};
     if (gp_hsa_thread.request_depth)
         origin = gp_hsa_thread.request;
+    if (gp_hsa_spares(&origin, done))
+        return (struct gp_hsa_follower){.signal = done};
+    if (!is_timing)
+        is_timing = !GP_HSA(hsa_amd_profiling_async_copy_enable)(true);
     struct gp_hsa_job job = {
         .work = {.work_class = GP_WORK_COPY, .flags = GP_WORK_HAS_BYTES, .bytes = bytes}};
     if (!gp_hsa_is_part_of_copy(&origin))

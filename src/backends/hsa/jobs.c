@@ -1,10 +1,12 @@
 /* Ties each piece of work to the call that asked for it, and joins the parts of a split copy. */
 #include <stdlib.h>
 
+#include "agent/windows.h"
 #include "backends/hsa/sampling.h"
 #include "format/clock.h"
 
-/* What the work of one call shares. The last of its holders reports a copy. */
+/* What the work of one call shares. The last of its holders reports a copy, or with --light a
+ * graph. */
 struct gp_hsa_batch {
     _Atomic uint32_t references;
     _Atomic uint32_t parts;
@@ -12,6 +14,7 @@ struct gp_hsa_batch {
     _Atomic uint64_t end_ns;
     _Atomic bool has_failed;
     bool is_copy;
+    uint32_t graph;
     uint64_t launch;
     const void *source, *target;
     struct gp_work work;
@@ -19,6 +22,32 @@ struct gp_hsa_batch {
     struct gp_hsa_tally *tally;     /* likewise */
     struct gp_submission *published;
 };
+
+uint64_t gp_hsa_new_launch(void)
+{
+    uint64_t launch = gp_new_id();
+    if (gp_hsa_options.light)
+        gp_count_launch(!(launch & GP_MUTED_LAUNCH));
+    return launch;
+}
+
+/* Details and counters number all dispatches, in a pause too. */
+static bool is_only_for_recording(void)
+{
+    return !gp_hsa_options.details && !gp_is_heard(GP_HEARS_AMD_WORK);
+}
+
+bool gp_hsa_spares(const struct gp_hsa_origin *origin, hsa_signal_t completion)
+{
+    bool is_muted = origin->launch ? origin->launch & GP_MUTED_LAUNCH : gp_is_paused();
+    if (!is_muted || !is_only_for_recording() || gp_hsa_is_watched(completion))
+        return false;
+    if (!origin->launch && gp_hsa_options.light)
+        gp_count_launch(false);
+    gp_hsa_thread.has_launched |= origin->is_request && origin->kind == GP_REQUEST_KERNEL &&
+                                  origin->launch == gp_hsa_thread.request.launch;
+    return true;
+}
 
 static void report_times(const struct gp_work *work, struct gp_work_details *details,
                          struct gp_hsa_tally *tally, uint64_t launch, uint64_t begin_ns,
@@ -44,14 +73,14 @@ static struct gp_hsa_batch *new_batch(const struct gp_request *request)
     *batch = (struct gp_hsa_batch){.references = 1,
                                    .begin_ns = UINT64_MAX,
                                    .is_copy = request->kind != GP_REQUEST_GRAPH,
+                                   .graph = request->graph,
                                    .launch = request->launch,
                                    .source = request->source,
                                    .target = request->target,
                                    .work = {.work_class = GP_WORK_COPY,
                                             .copy_kind = GP_COPY_FILL,
                                             .flags = request->has_bytes ? GP_WORK_HAS_BYTES : 0,
-                                            .bytes = request->bytes,
-                                            .graph = request->graph}};
+                                            .bytes = request->bytes}};
     if (request->kind == GP_REQUEST_COPY) /* now, before HIP pins the program's memory */
         gp_hsa_classify_copy(&batch->work, request->target, request->source, request->declared);
     return batch;
@@ -61,9 +90,9 @@ static void release(struct gp_hsa_batch *batch)
 {
     if (!batch || --batch->references)
         return;
-    if (batch->is_copy && batch->has_failed)
+    if (batch->has_failed)
         gp_work_failed(&batch->work, batch->launch);
-    else if (batch->is_copy && batch->end_ns)
+    else if (batch->end_ns)
         report_times(&batch->work, &batch->details, batch->tally, batch->launch, batch->begin_ns,
                      batch->end_ns);
     bool is_timed = !batch->has_failed && batch->end_ns;
@@ -83,7 +112,8 @@ void gp_hsa_begin_request(const struct gp_request *request)
     if (gp_hsa_options.hsa_work || gp_hsa_thread.request_depth++)
         return;
     gp_hsa_thread.has_launched = false;
-    bool has_parts = request->kind >= GP_REQUEST_COPY && gp_hsa_own && gp_hsa_is_attached();
+    bool has_parts = request->kind >= GP_REQUEST_COPY && gp_hsa_own && gp_hsa_is_attached() &&
+                     !(request->launch & GP_MUTED_LAUNCH && is_only_for_recording());
     struct gp_cause *cause =
         gp_is_heard(GP_HEARS_AMD_WORK) && request->launch ? gp_new_cause(GP_API_HIP) : NULL;
     gp_hsa_thread.request =
@@ -156,12 +186,30 @@ static void join_copy(struct gp_hsa_job *job, struct gp_hsa_batch *copy)
     gp_work_launched(&copy->work, copy->launch);
 }
 
+/* A node stays a job of its own for subscribers, but only widens the one row of its launch. */
+static void join_graph(struct gp_hsa_job *job, struct gp_hsa_batch *graph)
+{
+    graph->references++;
+    job->graph = graph;
+    job->is_reported = true;
+    job->is_announced = false;
+    if (job->work.graph_node > 1)
+        return;
+    graph->work = (struct gp_work){.work_class = GP_WORK_COMMAND,
+                                   .api = job->work.api,
+                                   .name = gp_name_id("graph launch"),
+                                   .device = job->work.device,
+                                   .stream = job->work.stream,
+                                   .graph = job->work.graph};
+    gp_work_launched(&graph->work, graph->launch);
+}
+
 void gp_hsa_begin_job(struct gp_hsa_job *job, const struct gp_hsa_origin *origin,
                       struct gp_hsa_gpu *gpu, bool is_first_of_call)
 {
     place(&job->work, origin, gpu);
-    job->launch = origin->launch ? origin->launch : gp_new_id();
-    job->copy = NULL;
+    job->launch = origin->launch ? origin->launch : gp_hsa_new_launch();
+    job->copy = job->graph = NULL;
     job->tally = NULL;
     job->published = NULL;
     job->is_reported = false;
@@ -177,9 +225,13 @@ void gp_hsa_begin_job(struct gp_hsa_job *job, const struct gp_hsa_origin *origin
     }
     if (origin->kind == GP_REQUEST_GRAPH && origin->batch &&
         job->work.work_class < GP_WORK_COMMAND) {
-        job->work.graph = origin->batch->work.graph;
+        job->work.graph = origin->batch->graph;
         job->work.graph_node = ++origin->batch->parts;
         job->is_announced = job->work.graph_node == 1;
+        if (gp_hsa_options.light) {
+            join_graph(job, origin->batch);
+            return;
+        }
     } else if (origin->is_request && origin->launch) {
         job->is_announced = is_first_of_call && job->work.work_class == GP_WORK_KERNEL;
         gp_hsa_thread.has_launched |=
@@ -265,13 +317,19 @@ bool gp_hsa_read_times(const struct gp_hsa_job *job, hsa_signal_t signal,
     return status == HSA_STATUS_SUCCESS;
 }
 
-static void widen(struct gp_hsa_batch *copy, const hsa_amd_profiling_dispatch_time_t *times)
+static struct gp_hsa_batch *whole_of(const struct gp_hsa_job *job)
 {
-    uint64_t begin_ns = copy->begin_ns, end_ns = copy->end_ns;
+    return job->copy ? job->copy : job->graph;
+}
+
+static void widen(struct gp_hsa_batch *whole, const hsa_amd_profiling_dispatch_time_t *times)
+{
+    uint64_t begin_ns = whole->begin_ns, end_ns = whole->end_ns;
     while (times->start < begin_ns &&
-           !atomic_compare_exchange_weak(&copy->begin_ns, &begin_ns, times->start))
+           !atomic_compare_exchange_weak(&whole->begin_ns, &begin_ns, times->start))
         continue;
-    while (times->end > end_ns && !atomic_compare_exchange_weak(&copy->end_ns, &end_ns, times->end))
+    while (times->end > end_ns &&
+           !atomic_compare_exchange_weak(&whole->end_ns, &end_ns, times->end))
         continue;
 }
 
@@ -281,10 +339,11 @@ void gp_hsa_finish_job(struct gp_hsa_job *job, const hsa_amd_profiling_dispatch_
     atomic_store_explicit(&gp_hsa_own->has_progressed, true, memory_order_relaxed);
     if (job->is_sampled)
         gp_hsa_note_dispatch_end(job->details.submission, times);
-    if (job->copy && times)
-        widen(job->copy, times);
-    else if (job->copy)
-        job->copy->has_failed = true;
+    struct gp_hsa_batch *whole = whole_of(job);
+    if (whole && times)
+        widen(whole, times);
+    else if (whole)
+        whole->has_failed = true;
     else if (times && !job->is_reported)
         report_times(&job->work, &job->details, job->tally, job->launch, times->start, times->end);
     else if (!job->is_reported)
@@ -296,7 +355,7 @@ void gp_hsa_finish_job(struct gp_hsa_job *job, const hsa_amd_profiling_dispatch_
     job->published = NULL;
     if (job->tally)
         gp_hsa_release_tally(job->tally, NULL);
-    release(job->copy);
+    release(whole);
 }
 
 void gp_hsa_cancel_job(struct gp_hsa_job *job)
@@ -308,7 +367,7 @@ void gp_hsa_cancel_job(struct gp_hsa_job *job)
         job->copy->parts = 0;
         publish_end(&job->copy->published, NULL);
     }
-    release(job->copy);
+    release(whole_of(job));
 }
 
 void gp_hsa_abandon_job(struct gp_hsa_job *job)

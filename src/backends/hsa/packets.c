@@ -215,6 +215,14 @@ static struct gp_hsa_origin take_origin(struct gp_hsa_queue *queue, uint64_t ind
                                             gp_hsa_is_outside_counted_range()};
 }
 
+/* Pacing tells a slow device from a stuck one by the kernels that it sees end. */
+static bool is_spared(const struct gp_hsa_queue *queue, const hsa_kernel_dispatch_packet_t *packet,
+                      const struct gp_hsa_origin *origin)
+{
+    return !queue->counting && !queue->is_sampled && !queue->pace.stride &&
+           gp_hsa_spares(origin, without_hints(packet->completion_signal));
+}
+
 static void follow_packet(struct gp_hsa_queue *queue, hsa_kernel_dispatch_packet_t *packet,
                           uint64_t index)
 {
@@ -223,7 +231,9 @@ static void follow_packet(struct gp_hsa_queue *queue, hsa_kernel_dispatch_packet
     if (origin.lists_barriers && is_dispatch)
         queue->after_node = index + 1;
     if ((is_dispatch || (origin.lists_barriers && is_listed_barrier(queue, packet, index))) &&
-        (gp_hsa_follows_work() || (queue->counting && gp_hsa_counts_kernels) || queue->is_sampled))
+        (gp_hsa_follows_work() || (queue->counting && gp_hsa_counts_kernels) ||
+         queue->is_sampled) &&
+        !is_spared(queue, packet, &origin))
         time_packet(queue, packet, index, &origin);
     gp_hsa_release_origin(&origin);
 }

@@ -214,6 +214,7 @@ struct gp_hsa_job {
     struct gp_work work;
     uint64_t launch;
     struct gp_hsa_batch *copy;       /* the one that it is a part of; this holds a reference */
+    struct gp_hsa_batch *graph;      /* likewise, with --light */
     struct gp_hsa_tally *tally;      /* if it is counted, and no part of a copy */
     struct gp_submission *published; /* likewise, if subscribers want it */
     hsa_agent_t agent;               /* of a dispatch; 0 for an asynchronous copy */
@@ -226,6 +227,9 @@ struct gp_hsa_job {
 struct gp_hsa_origin gp_hsa_share_origin(const struct gp_hsa_origin *origin);
 void gp_hsa_release_origin(const struct gp_hsa_origin *origin);
 bool gp_hsa_is_part_of_copy(const struct gp_hsa_origin *origin);
+
+/* Whether work may go to the device untouched, since it is of a pause. Once for each piece. */
+bool gp_hsa_spares(const struct gp_hsa_origin *origin, hsa_signal_t completion);
 
 /* Completes `job`, whose work says what the device will do, and announces it if that is due. */
 void gp_hsa_begin_job(struct gp_hsa_job *job, const struct gp_hsa_origin *origin,
@@ -266,6 +270,8 @@ struct gp_hsa_follower {
 struct gp_hsa_follower gp_hsa_follow_signal(hsa_signal_t signal, struct gp_hsa_job *job);
 void gp_hsa_submitted(const struct gp_hsa_follower *follower);
 void gp_hsa_refused(const struct gp_hsa_follower *follower);
+/* Whether it is to hold the times of some work, which other work must not overwrite. */
+bool gp_hsa_is_watched(hsa_signal_t signal);
 /* Before the host reads or changes any signal. */
 void gp_hsa_settle_signal(hsa_signal_t signal);
 void gp_hsa_collect_signals(bool is_last_time);

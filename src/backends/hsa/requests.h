@@ -28,6 +28,9 @@ struct gp_request {
     const void *source;
 };
 
+/* The id for a call that launches work, which --light also counts. */
+GP_EXPORT uint64_t gp_hsa_new_launch(void);
+
 /* Work that this thread submits between the two belongs to the request, which is copied. They
  * nest, and the outermost counts. */
 GP_EXPORT void gp_hsa_begin_request(const struct gp_request *request);

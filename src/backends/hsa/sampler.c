@@ -65,7 +65,6 @@ static void close_sessions(void)
 static void record_samples(bool was_asked)
 {
     uint64_t now_ns = gp_boot_ns();
-    gp_was_paused(now_ns);
     if (was_asked && atomic_exchange(&must_end, false)) {
         close_sessions();
         return;

@@ -55,6 +55,12 @@ static struct gp_hsa_watch *watch_of(hsa_signal_t signal)
     return signal.handle ? (struct gp_hsa_watch *)gp_map_get(&watches, signal.handle) : NULL;
 }
 
+bool gp_hsa_is_watched(hsa_signal_t signal)
+{
+    const struct gp_hsa_watch *watch = watch_of(signal);
+    return watch && (watch->is_busy || watch->relayed_copy.end);
+}
+
 static hsa_signal_value_t value_of(hsa_signal_t signal)
 {
     return GP_HSA(hsa_signal_load_scacquire)(signal);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "agent/windows.h"
 #include "backends/opencl/sampling.h"
 #include "format/clock.h"
 
@@ -76,6 +77,17 @@ struct gp_work gp_cl_command(enum gp_work_class work_class, const char *name)
     return (struct gp_work){.work_class = work_class, .name = gp_name_id(name)};
 }
 
+bool gp_cl_is_followed(const struct gp_cl_launch *launch)
+{
+    if (launch->published || gp_cl_counts || gp_cl_samples)
+        return true;
+    if (!gp_cl_is_recorded || !gp_is_paused())
+        return gp_cl_is_recorded;
+    if (gp_cl_options.light)
+        gp_count_launch(false);
+    return false;
+}
+
 void gp_cl_begin_launch(struct gp_cl_launch *launch, struct gp_function *function,
                         const void *arguments, cl_command_queue queue)
 {
@@ -84,6 +96,8 @@ void gp_cl_begin_launch(struct gp_cl_launch *launch, struct gp_function *functio
     errno = saved_errno;
     launch->device = stream.device;
     launch->id = !gp_cl_is_recorded ? GP_MUTED_LAUNCH : stream.device ? gp_new_id() : 0;
+    if (gp_cl_options.light)
+        gp_count_launch(!(launch->id & GP_MUTED_LAUNCH));
     if (gp_cl_is_recorded)
         gp_call_enter(function, launch->id, arguments);
     if (stream.device) {

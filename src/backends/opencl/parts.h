@@ -161,11 +161,8 @@ struct gp_work gp_cl_copy(enum gp_copy_kind kind, uint64_t bytes);
 struct gp_work gp_cl_copy_region(enum gp_copy_kind kind, cl_mem image, const size_t *region);
 struct gp_work gp_cl_command(enum gp_work_class work_class, const char *name);
 
-/* If not, the call is passed on as it is, without the next two. */
-static inline bool gp_cl_is_followed(const struct gp_cl_launch *launch)
-{
-    return gp_cl_follows_all_work || launch->published;
-}
+/* Once for each launch. If not, the call is passed on as it is, without the next two. */
+bool gp_cl_is_followed(const struct gp_cl_launch *launch);
 
 /* Enters the call and announces launch->work. */
 void gp_cl_begin_launch(struct gp_cl_launch *launch, struct gp_function *function,

@@ -138,7 +138,6 @@ static void store(const struct gp_cl_sample *sample)
 static void fetch(bool was_asked)
 {
     uint64_t until_ns = gp_boot_ns() - (was_asked ? 0 : SETTLING_NS);
-    gp_was_paused(until_ns); /* so that it learns of a pause that has no samples */
     is_sampler = true;
     batch->count = batch->lost = 0;
     batch->knows_libraries = false;

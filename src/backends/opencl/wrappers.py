@@ -269,6 +269,7 @@ def around_launch(function: Function, definition: str) -> tuple[list[str], list[
     return before, [
         f"if (gp_launch.crew) {function.status} = gp_cl_end_counting({arguments});",
         f"else if (gp_is_followed) gp_cl_end_launch({arguments});",
+        f"else if (gp_cl_is_recorded && {blocks or 'false'}) gp_cl_collect(NULL, 0);",
     ]
 
 
