@@ -61,6 +61,7 @@ static struct gp_visitor timing_visitor(struct gp_event_timer *timer)
 
 /* A window grows from one end of the export, so an event joins it at a distance from that end. */
 struct census {
+    bool chooses_end; /* by how the run ended */
     bool from_the_end;
     struct gp_window span; /* of the export */
     uint64_t origin_ns;    /* of --from and --to */
@@ -104,9 +105,10 @@ static void take_census(const struct gp_size_watch *watch, struct census *census
     if (!reader)
         exit(gp_fatal_status);
     gp_reader_select(reader, &selection);
-    if (!census->bucket_ns) {
+    if (!census->buckets) {
+        census->buckets = gp_allocate((BUCKETS + 1) * sizeof *census->buckets);
         const struct gp_catalog *catalog = gp_reader_catalog(reader);
-        census->from_the_end = ends_matter(catalog);
+        census->from_the_end |= census->chooses_end && ends_matter(catalog);
         census->origin_ns = catalog->begin_ns;
         census->span.from_ns = GP_MAX(catalog->begin_ns, watch->window.from_ns);
         census->span.to_ns =
@@ -179,11 +181,11 @@ static void propose_ranks(struct gp_bytes *text, const struct gp_size_watch *wat
     }
 }
 
-static void advise(const struct gp_size_watch *watch)
+void gp_propose_parts(const struct gp_size_watch *watch)
 {
     /* The limit is for bare slices. Calls and work have details and arrows too. */
     uint64_t room = (watch->limit + 1) / 2;
-    struct census census = {.buckets = gp_allocate((BUCKETS + 1) * sizeof *census.buckets)};
+    struct census census = {.chooses_end = true};
     uint64_t reach_ns = find_reach(watch, &census, room);
     struct gp_bytes text = {0};
     gp_bytes_print(&text,
@@ -199,12 +201,28 @@ static void advise(const struct gp_size_watch *watch)
     free(census.by_rank.items);
 }
 
+struct gp_window gp_fitting_window(struct gp_size_watch *watch, bool takes_newest)
+{
+    struct census census = {.from_the_end = takes_newest};
+    uint64_t reach_ns = find_reach(watch, &census, watch->limit);
+    reach_ns += !reach_ns;
+    free(census.buckets);
+    free(census.by_rank.items);
+    watch->events = census.total;
+    struct gp_window window = watch->window;
+    if (census.total > watch->limit && takes_newest)
+        window.from_ns = census.span.to_ns - GP_MIN(reach_ns - 1, census.span.to_ns);
+    else if (census.total > watch->limit)
+        window.to_ns = census.span.from_ns + reach_ns - 1;
+    return window;
+}
+
 static void watch_event(void *context, const struct gp_process *process, struct gp_window when)
 {
     (void)process, (void)when;
     struct gp_size_watch *watch = context;
     if (watch->events++ == watch->limit)
-        advise(watch);
+        gp_propose_parts(watch);
 }
 
 void gp_watch_size(struct gp_size_watch *watch)

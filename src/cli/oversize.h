@@ -31,4 +31,10 @@ struct gp_size_watch {
  * that passes the limit costs another pass over the recording, a fast one, and a message. */
 void gp_watch_size(struct gp_size_watch *watch);
 
+/* That message at once. */
+void gp_propose_parts(const struct gp_size_watch *watch);
+
+/* The newest or the oldest events, up to `limit` of them. All time if all fit. It sets `events`. */
+struct gp_window gp_fitting_window(struct gp_size_watch *watch, bool takes_newest);
+
 #endif

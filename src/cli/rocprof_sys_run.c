@@ -1,5 +1,4 @@
 /* rocprof-sys-run's tracing: a run of `record`, then a Perfetto trace under AMD's name for it. */
-#include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -20,6 +19,8 @@
 #define EXIT_USAGE 1
 #define DEFAULT_BUFFER_KB "1024000"
 #define LARGEST_BUFFER_KB (UINT64_C(1) << 40) /* as good as none, and safe to reckon with */
+#define LEAST_EVENT_SIZE 24                   /* in a trace */
+#define FILL 0.98                             /* of the cap, which a further try aims at */
 #define PREFIX "ROCPROFSYS_"
 
 /* X(setting, its flag, whether that needs a value, default, help). A flag sets the variable
@@ -36,7 +37,7 @@
     X(TRACE_DELAY, "--trace-wait", true, "0", "SECONDS: before recording starts")                  \
     X(TRACE_DURATION, "--trace-duration", true, "0", "SECONDS: of recording; 0 for no limit")      \
     X(PERFETTO_BUFFER_SIZE_KB, "--trace-buffer-size", true, NULL,                                  \
-      "KB: the most to keep of compressed events; default " DEFAULT_BUFFER_KB)                     \
+      "KB: the most that the trace may take; default " DEFAULT_BUFFER_KB)                          \
     X(PERFETTO_FILL_POLICY, "--trace-fill-policy", true, NULL,                                     \
       "discard|ring_buffer: keep the oldest or the newest; without these two, all")
 
@@ -149,20 +150,17 @@ static uint64_t duration_of(enum setting setting)
     return ns;
 }
 
-static struct gp_ring_request requested_ring(void)
+/* Its `kb` is 0 if there is none. */
+static struct gp_trace_cap requested_cap(void)
 {
     static const char *const policies[] = {"discard", "ring_buffer", NULL};
     const char *size = values[PERFETTO_BUFFER_SIZE_KB], *policy = values[PERFETTO_FILL_POLICY];
     if (!size && !policy)
-        return (struct gp_ring_request){0};
+        return (struct gp_trace_cap){0};
     bool overwrites = policy && gp_choice(settings[PERFETTO_FILL_POLICY].flag, policy, policies);
     uint64_t kb = gp_whole_number(settings[PERFETTO_BUFFER_SIZE_KB].flag,
                                   size ? size : DEFAULT_BUFFER_KB, 1, UINT64_MAX);
-    if (kb < GP_LEAST_RING_SIZE >> 10)
-        gp_message("--trace-buffer-size is raised to the least there is, %" PRIu64 " KB",
-                   GP_LEAST_RING_SIZE >> 10);
-    return (struct gp_ring_request){GP_MAX(GP_MIN(kb, LARGEST_BUFFER_KB) << 10, GP_LEAST_RING_SIZE),
-                                    !overwrites};
+    return (struct gp_trace_cap){.kb = GP_MIN(kb, LARGEST_BUFFER_KB), .keeps_oldest = !overwrites};
 }
 
 static bool keeps_no_call(void *context, const struct gp_call_row *row)
@@ -219,20 +217,49 @@ static char *claim_path(struct gp_claim claim, const struct gp_catalog *catalog,
     return path;
 }
 
-/* False if Perfetto cannot open it, so that the recording is needed for a part. */
-static bool write_trace(struct gp_reader *reader, const char *recording, const char *path,
-                        struct gp_selection *selection)
+/* Returns its size. */
+static uint64_t write_window(const struct gp_recorded *recorded, const char *path,
+                             struct gp_size_watch *part, struct gp_trace_cap *cap)
 {
-    struct gp_size_watch watch = {recording, selection, {0, UINT64_MAX}, .limit = GP_VIEWER_LIMIT};
-    gp_reader_select(reader, selection);
-    gp_watch_size(&watch);
-    if (!gp_export_perfetto(reader, watch.window, path))
-        gp_message("the trace has no events; 'gpuprof doctor' lists what this machine can record");
-    selection->watcher = NULL;
+    struct gp_window window = part->window;
+    if (cap->kb)
+        window = gp_fitting_window(part, !cap->keeps_oldest);
+    cap->events = part->events;
+    free(cap->note);
+    cap->note = NULL;
+    struct gp_reader *reader = gp_open_recorded(recorded);
+    gp_reader_select(reader, part->selection);
+    part->events = gp_export_capped_perfetto(reader, window, path, cap->kb ? cap : NULL);
+    gp_reader_close(reader);
     struct stat file = {0};
     stat(path, &file);
-    gp_message("wrote %s (%.1f MB)", path, (double)file.st_size / 1e6);
-    return watch.events <= watch.limit;
+    return (uint64_t)file.st_size;
+}
+
+/* How many events fit is only known from trying. False if Perfetto cannot open the trace, so that
+ * the recording is needed for a part. */
+static bool write_trace(const struct gp_recorded *recorded, const char *path,
+                        struct gp_selection *selection, struct gp_trace_cap cap)
+{
+    uint64_t room = cap.kb << 10;
+    struct gp_size_watch part = {
+        recorded->recording, selection, {0, UINT64_MAX}, .limit = room / LEAST_EVENT_SIZE};
+    uint64_t size = write_window(recorded, path, &part, &cap);
+    while (room && size > room && part.limit) {
+        part.limit = (uint64_t)((double)GP_MIN(part.events, part.limit) * FILL * (double)room /
+                                (double)size);
+        size = write_window(recorded, path, &part, &cap);
+    }
+    if (cap.note)
+        gp_message("%s", cap.note);
+    else if (!part.events)
+        gp_message("the trace has no events; 'gpuprof doctor' lists what this machine can record");
+    free(cap.note);
+    gp_message("wrote %s (%.1f MB)", path, (double)size / 1e6);
+    part.limit = GP_VIEWER_LIMIT;
+    if (part.events > part.limit)
+        gp_propose_parts(&part);
+    return part.events <= part.limit;
 }
 
 int gp_command_rocprof_sys_run(int argc, char **argv)
@@ -241,7 +268,9 @@ int gp_command_rocprof_sys_run(int argc, char **argv)
     char **command = argc > 1 ? parse(argv + 1) : NULL;
     if (!command || !*command)
         print_usage(stderr, EXIT_USAGE);
-    struct gp_ring_request ring = requested_ring();
+    struct gp_trace_cap cap = requested_cap();
+    struct gp_ring_request ring = {cap.kb ? GP_MAX(cap.kb << 10, GP_LEAST_RING_SIZE) : 0,
+                                   cap.keeps_oldest};
     bool writes_trace = is_on(TRACE);
     is_on(USE_PID); /* refused before the program runs, if it is wrong */
     bool shows_calls = is_on(ROCTRACER_HIP_API);
@@ -269,9 +298,9 @@ int gp_command_rocprof_sys_run(int argc, char **argv)
     if (writes_trace) {
         struct gp_reader *reader = gp_open_recorded(&recorded);
         char *path = claim_path(claim, gp_reader_catalog(reader), *command);
-        is_used_up = write_trace(reader, recorded.recording, path, &selection);
-        gp_release_claims();
         gp_reader_close(reader);
+        is_used_up = write_trace(&recorded, path, &selection, cap);
+        gp_release_claims();
         free(path);
     }
     gp_finish_scratch_recording(&recorded, is_used_up);

@@ -175,10 +175,10 @@ uint64_t gp_export_chrome(struct gp_reader *reader, struct gp_window window, con
     struct writer writer = {.output = gp_output_open(path),
                             .origin_ns = gp_reader_catalog(reader)->begin_ns};
     gp_put_text(writer.output, "{\"traceEvents\":[");
-    uint64_t events =
-        gp_read_timeline(reader, window,
-                         &(struct gp_timeline_writer){&writer, put_track, put_slice, put_value,
-                                                      put_sample, &writer.stacks, true});
+    uint64_t events = gp_read_timeline(
+        reader, window,
+        &(struct gp_timeline_writer){&writer, put_track, put_slice, put_value, put_sample,
+                                     &writer.stacks, .shows_about = true});
     gp_put_text(writer.output, "\n]");
     if (writer.stacks.nodes.count)
         put_frames(writer.output, &writer.stacks);

@@ -17,6 +17,18 @@ typedef uint64_t gp_exporter(struct gp_reader *reader, struct gp_window window, 
 GP_EXPORT_FORMATS(X)
 #undef X
 
+/* For a trace that is kept within a size by its window. */
+struct gp_trace_cap {
+    uint64_t kb;
+    uint64_t events; /* that there are without the window */
+    bool keeps_oldest;
+    char *note; /* set to what the trace says of those that it lacks, if any; for free() */
+};
+
+/* `cap` may be NULL. */
+uint64_t gp_export_capped_perfetto(struct gp_reader *reader, struct gp_window window,
+                                   const char *path, struct gp_trace_cap *cap);
+
 /* X(what a flame graph shows, its name, what that is, what `record` needs for it) */
 #define GP_FOLDS(X)                                                      \
     X(DEVICE, "device", "device time in ns by call path", "--stacks")    \

@@ -423,7 +423,8 @@ static void put_value(void *context, const struct gp_value_point *point)
     put_packets(writer, close_packet(gp_proto_close(out, event), packet, 0));
 }
 
-uint64_t gp_export_perfetto(struct gp_reader *reader, struct gp_window window, const char *path)
+uint64_t gp_export_capped_perfetto(struct gp_reader *reader, struct gp_window window,
+                                   const char *path, struct gp_trace_cap *cap)
 {
     struct writer writer = {.output = gp_output_open(path),
                             .names.field = INTERNED_EVENT_NAMES,
@@ -432,7 +433,7 @@ uint64_t gp_export_perfetto(struct gp_reader *reader, struct gp_window window, c
     uint64_t events =
         gp_read_timeline(reader, window,
                          &(struct gp_timeline_writer){&writer, put_track, put_slice, put_value,
-                                                      put_sample, &writer.stacks, true});
+                                                      put_sample, &writer.stacks, true, cap});
     gp_output_close(writer.output);
     free(writer.packets.items);
     free(writer.utf8.items);
@@ -442,4 +443,9 @@ uint64_t gp_export_perfetto(struct gp_reader *reader, struct gp_window window, c
     gp_table_free(&writer.written);
     free(writer.scratch.items);
     return events;
+}
+
+uint64_t gp_export_perfetto(struct gp_reader *reader, struct gp_window window, const char *path)
+{
+    return gp_export_capped_perfetto(reader, window, path, NULL);
 }

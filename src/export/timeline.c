@@ -401,7 +401,26 @@ static void lay_out_problems(struct layout *layout, const struct gp_catalog *cat
     for (size_t i = 0; i < catalog->loss_count; i++)
         lay_out_loss(layout, &catalog->losses[i]);
     for (size_t i = 0; i < catalog->remark_count; i++)
-        lay_out_remark(layout, catalog->remarks[i].spoils, catalog->remarks[i].text);
+        if (!layout->writer->cap || strcmp(catalog->remarks[i].kind, "overwritten") != 0)
+            lay_out_remark(layout, catalog->remarks[i].spoils, catalog->remarks[i].text);
+}
+
+/* One figure for what the ring has dropped and what the window leaves out, in place of the ring's.
+ */
+static void lay_out_cap(struct layout *layout, const struct gp_catalog *catalog,
+                        struct gp_trace_cap *cap)
+{
+    const char *fate = cap->keeps_oldest ? "discarded" : "overwritten";
+    uint64_t dropped = cap->events - GP_MIN(layout->events, cap->events);
+    for (size_t i = 0; i < catalog->loss_count; i++)
+        dropped += strcmp(catalog->losses[i].cause, fate) ? 0 : catalog->losses[i].count;
+    if (!dropped)
+        return;
+    cap->note =
+        gp_format("%" PRIu64 " events were %s in all, to keep the trace within %" PRIu64
+                  " KB; it has the %s %" PRIu64,
+                  dropped, fate, cap->kb, cap->keeps_oldest ? "oldest" : "newest", layout->events);
+    lay_out_remark(layout, false, cap->note);
 }
 
 static void lay_out_windows(struct layout *layout, const struct gp_process *process)
@@ -422,6 +441,8 @@ static void lay_out_about(struct layout *layout, const struct gp_catalog *catalo
 {
     for (size_t i = 0; i < catalog->process_count; i++)
         lay_out_windows(layout, catalog->processes[i]);
+    if (layout->writer->cap)
+        lay_out_cap(layout, catalog, layout->writer->cap);
     if (catalog->alignment && catalog->alignment->host_count > 1)
         lay_out_remark(layout, false, catalog->alignment->text);
 }

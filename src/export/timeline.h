@@ -10,7 +10,7 @@
 #define GP_EXPORT_TIMELINE_H
 
 #include "analysis/paths.h"
-#include "export/window.h"
+#include "export/export.h"
 
 enum gp_track_kind {
     GP_TRACK_PROCESS, /* only holds other tracks */
@@ -160,6 +160,7 @@ struct gp_timeline_writer {
     void (*sample)(void *context, const struct gp_stack_point *point);
     struct gp_paths *stacks;
     bool shows_about; /* the slices of that category: notes, and when a process was recorded */
+    struct gp_trace_cap *cap; /* or NULL */
 };
 
 /* Reads the recording and hands over the slices that meet the window, whole. Returns how many of

@@ -22,7 +22,7 @@ def slices(path):
     answer = run(tool, "--json", path, *queries, env={"LD_PRELOAD": ""})
     counts, unended = json.loads(answer.stdout)["results"]
     assert not unended
-    return dict(counts)
+    return {category: count for category, count in counts if category != "about"}
 
 
 def paced(folder, *options, words="launch launch", env=None):
@@ -81,10 +81,18 @@ def test_a_variable_that_is_not_read_gets_a_warning(tmp_path):
     assert set(re.findall(r"ROCPROFSYS_(\w+) is ignored", said)) == {"TRAC", "USE_SAMPLING"}
 
 
-def test_a_buffer_below_the_least_is_raised(tmp_path):
-    result = paced(tmp_path, "--trace-buffer-size", "1", words="launch " * 100)
-    (trace,) = tmp_path.rglob("*.proto")
-    assert slices(trace)["kernel"] == 100 and "raised to the least there is" in result.stderr
+@pytest.mark.parametrize("policy, fate", [("discard", "discarded"), ("ring_buffer", "overwritten")])
+def test_the_size_caps_the_trace_and_the_rest_is_counted(tmp_path, policy, fate):
+    """The ring drops some while the program runs, and more must go for the trace to fit."""
+    command = program("endurance-stepper"), tmp_path / "counts", 1, 5000, "noise=200"
+    options = "--trace-buffer-size", 64, "--trace-fill-policy", policy
+    said = run(SYS_RUN, *options, "--", *command, cwd=tmp_path).stderr
+    dropped, kept = map(int, re.search(rf"(\d+) events were {fate} .* (\d+)\n", said).groups())
+    (trace,) = [path.read_bytes() for path in tmp_path.rglob("*.proto")]
+    assert 56 << 10 < len(trace) <= 64 << 10 and f"{dropped} events were".encode() in trace
+    steps = sorted(int(step) for step in re.findall(rb"0 (\d+) [0-o]{200}", trace))
+    first = 1 if policy == "discard" else 5002 - kept
+    assert steps == list(range(first, first + kept - 1)) and dropped + kept == 5001
 
 
 def test_arguments_and_status_are_the_programs(tmp_path):
