@@ -1,0 +1,3 @@
+gpuprof_test_program(steered steered.c)
+target_include_directories(steered PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(steered PRIVATE agent)

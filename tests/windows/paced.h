@@ -3,6 +3,7 @@
  *
  *   launch, wait                 one kernel; wait for all
  *   start, stop, resume, pause   roctracer's and rocTX's switches
+ *   line                         says "waiting", and reads a line
  *   until:MS                     a kernel each millisecond, for that long
  *
  * Each launch prints its number and the time before and after it. */
@@ -40,6 +41,14 @@ static void launch_next(void)
     printf("launch %u %lld %lld\n", count, before, boot_ns());
 }
 
+static void await_line(void)
+{
+    puts("waiting");
+    fflush(stdout);
+    for (int next = 0; next != EOF && next != '\n';)
+        next = getchar();
+}
+
 /* False for a word that it does not know. */
 static int obey(const char *word)
 {
@@ -55,6 +64,8 @@ static int obey(const char *word)
         printf("returned %d\n", roctxProfilerResume(0));
     else if (!strcmp(word, "pause"))
         printf("returned %d\n", roctxProfilerPause(0));
+    else if (!strcmp(word, "line"))
+        await_line();
     else if (!strncmp(word, "until:", 6))
         for (long long end = boot_ns() + strtol(word + 6, NULL, 10) * 1000000; boot_ns() < end;
              usleep(1000))
