@@ -292,6 +292,19 @@ static int64_t unseen_drift(const struct stretch *stretches, const int64_t *midd
     return (int64_t)(rate * (double)GP_MAX(unseen_ns, 0));
 }
 
+/* What holds for all matches is tighter than what holds for a stretch, unless the clocks drift. */
+static int64_t middle_offset(const struct stretch *stretches, size_t count,
+                             const struct stretch *all)
+{
+    int64_t offsets[WINDOWS], scatter_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        offsets[i] = stretches[i].offset_ns;
+        scatter_ns = GP_MAX(scatter_ns, stretches[i].scatter_ns);
+    }
+    int64_t offset_ns = median(offsets, count), clamped_ns = clamp(offset_ns, all);
+    return llabs(clamped_ns - offset_ns) <= scatter_ns ? clamped_ns : offset_ns;
+}
+
 static struct gp_offset estimate(struct gp_match *pairs, size_t count, struct gp_visit lifetime)
 {
     qsort(pairs, count, sizeof *pairs, by_time);
@@ -304,10 +317,8 @@ static struct gp_offset estimate(struct gp_match *pairs, size_t count, struct gp
         middles[i] = pairs[(first + end) / 2].own.end_ns;
     }
     struct stretch all = judge(pairs, count, values);
-    for (size_t i = 0; i < groups; i++)
-        values[i] = stretches[i].offset_ns;
     struct gp_offset offset = {.matches = (int64_t)count,
-                               .offset_ns = clamp(median(values, groups), &all),
+                               .offset_ns = middle_offset(stretches, groups, &all),
                                .drift_ns = unseen_drift(stretches, middles, groups, lifetime)};
     bool is_barrier = true;
     for (const struct stretch *one = stretches; one < stretches + groups; one++) {
