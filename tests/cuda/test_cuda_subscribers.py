@@ -291,6 +291,17 @@ def test_a_graphs_samples_do_not_go_to_the_next_launch(tmp_path):
     assert ("-", True) in tied  # a function that the kernel calls
 
 
+def test_samples_that_cupti_names_after_an_unloaded_kernel_go_to_their_own(tmp_path):
+    lines = [line.replace("pc run 1 _Z4spinmPm", "pc run 1 gone") for line in sampled_tour()]
+    lines[lines.index("current 1") + 1 : 0] = ["pc elf 7 gone", "pc unload 7"]
+    recording, heard, _ = sample(tmp_path, lines, options=["--pc-sampling"])
+    spins = {row["dispatch"]: row["code"] for row in heard["kernel"] if "spin" in row["name"]}
+    own = [row for row in heard["sample"] if row["dispatch"] in spins]
+    assert {(row["dispatch"], row["code"]) for row in own} == set(spins.items())
+    assert sum(row["count"] for row in own) == 2 * 50 * SAMPLES_OF_A_PLACE
+    assert tally(recording, "kernel")["spin(unsigned long, unsigned long*)"] == 900
+
+
 def test_no_other_thread_fetches_samples_during_a_launch(tmp_path):
     lines = sampled_tour()
     lines[lines.index(TOUR[place("^record 17 ")]) : 0] = [

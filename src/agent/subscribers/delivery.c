@@ -108,12 +108,11 @@ bool gp_subscribers_are_behind(void)
 
 bool gp_await_room(void)
 {
-    uint64_t delivered = post->delivered, posted = post->posted;
-    if (GP_LIKELY(posted - delivered < MOST_UNDELIVERED) || is_courier)
+    if (GP_LIKELY(!gp_subscribers_are_behind()) || is_courier)
         return true;
-    if (post->stuck_at == delivered + 1)
+    if (post->stuck_at == post->delivered + 1)
         return false;
-    bool has_room = await_delivery(posted - MOST_UNDELIVERED + 1, ROOM_PATIENCE_NS);
+    bool has_room = await_delivery(post->posted - MOST_UNDELIVERED + 1, ROOM_PATIENCE_NS);
     if (!has_room)
         post->stuck_at = post->delivered + 1;
     return has_room;

@@ -111,7 +111,8 @@ static void after_driver_launches(const struct frame *frame, CUpti_CallbackId id
     bool was_hidden = gp_cuda_set_hidden(true);
     if (frame->announces_at_exit && !has_failed)
         gp_cuda_announce_kernel(frame->launch, id, data);
-    bool is_sampled = !has_failed && gp_cuda_fetch_samples(data->context);
+    bool is_of_one_kernel = functions[frame->index]->role == GP_CUDA_KERNEL_LAUNCH;
+    bool is_sampled = !has_failed && gp_cuda_fetch_samples(data, is_of_one_kernel);
     if (frame->launch) {
         frame->launch->is_sampled |= is_sampled;
         frame->launch->has_failed = has_failed;

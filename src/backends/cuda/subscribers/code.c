@@ -24,6 +24,7 @@ static struct module *modules;
 static struct gp_map by_code;   /* symbols, by their code and name */
 static struct gp_map by_origin; /* by their GPU, name, and handle or checksum */
 static struct gp_map unloaded;  /* the ids of code */
+static _Atomic bool has_unloaded;
 
 static const struct gp_code *add_module(struct module module, struct gp_code *code)
 {
@@ -84,6 +85,7 @@ static void unload(CUcontext context, const CUpti_ModuleResourceData *cubin)
         *link = module->next;
         pthread_mutex_unlock(&lock);
         gp_map_put(&unloaded, module->code->id, true);
+        has_unloaded = true;
         free(module);
     }
 }
@@ -115,6 +117,17 @@ static const struct gp_code *find_code(uint32_t ordinal, const char *name, uint6
     }
     pthread_mutex_unlock(&lock);
     return found;
+}
+
+bool gp_cuda_has_unloaded_code(void)
+{
+    return has_unloaded;
+}
+
+uint64_t gp_cuda_find_cubin(uint32_t ordinal, const char *function, uint64_t checksum)
+{
+    const struct gp_code *code = find_code(ordinal, function, checksum, &(uint64_t){0});
+    return !code ? 0 : checksum ?: gp_cuda_checksum_cubin(code->image, code->image_size);
 }
 
 static const struct gp_code *unseen_code(uint32_t ordinal)

@@ -125,8 +125,8 @@ bool gp_cuda_has_reservations(void);
 /* Starts or ends the sampling of a context, as it is wanted. Not while a graph is captured. */
 void gp_cuda_follow_sampling(CUcontext context);
 
-/* False if the context is not sampled. */
-bool gp_cuda_fetch_samples(CUcontext context);
+/* At the exit of a launch. False if its context is not sampled. */
+bool gp_cuda_fetch_samples(const CUpti_CallbackData *launch, bool is_of_one_kernel);
 void gp_cuda_end_sampling(CUcontext context);
 
 /* Around the driver's launches, each of which ends with a fetch of its own. */
@@ -152,6 +152,11 @@ void gp_cuda_unload_all_code(CUcontext context);
  * The kernels of modules that were loaded unseen share one code object without an image. */
 const struct gp_symbol *gp_cuda_known_symbol(const struct gp_work *kernel, const void *handle);
 const struct gp_symbol *gp_cuda_symbol_of(const struct gp_work *kernel, const void *handle);
+
+bool gp_cuda_has_unloaded_code(void);
+
+/* The checksum of the loaded cubin with that function, or 0. `checksum` is 0 for any. */
+uint64_t gp_cuda_find_cubin(uint32_t ordinal, const char *function, uint64_t checksum);
 
 /* NULL if its cubin is not known. */
 const struct gp_symbol *gp_cuda_sampled_symbol(const struct gp_cuda_sample *sample);

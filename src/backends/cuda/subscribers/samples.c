@@ -17,7 +17,8 @@ static struct sampler {
     CUcontext _Atomic context; /* the first of its GPU, while that lasts */
     struct gp_cuda_pc_session session;
     bool has_failed;
-} samplers[GP_CUDA_MAX_DEVICES]; /* zeroes are unlocked mutexes */
+    const CUpti_CallbackData *launch; /* of one kernel, while its samples are fetched */
+} samplers[GP_CUDA_MAX_DEVICES];      /* zeroes are unlocked mutexes */
 
 static _Atomic bool has_reservations, is_exiting;
 static _Atomic int open_launches;
@@ -96,9 +97,36 @@ static void keep_instruction(const struct gp_cuda_pc_session *session,
     }
 }
 
+/* CUPTI gives a kernel the name and checksum of an unloaded one whose place it took. */
+static void correct_names(uint32_t ordinal, const CUpti_PCSamplingData *data)
+{
+    const CUpti_CallbackData *launch = samplers[ordinal].launch;
+    CUpti_PCSamplingPCData told = {0}, right = {0};
+    for (size_t i = 0; i < data->totalNumPcs; i++) {
+        CUpti_PCSamplingPCData *next = &data->pPcData[i];
+        uint32_t launch_id = gp_cuda_launch_of_samples(next);
+        if (next->functionName != told.functionName || next->cubinCrc != told.cubinCrc ||
+            launch_id != gp_cuda_launch_of_samples(&told)) {
+            told = right = *next;
+            if (told.functionName && launch && launch->symbolName &&
+                launch->correlationId == launch_id &&
+                !gp_cuda_find_cubin(ordinal, told.functionName, told.cubinCrc)) {
+                right.functionName = (char *)launch->symbolName;
+                right.cubinCrc = gp_cuda_find_cubin(ordinal, launch->symbolName, 0);
+            }
+        }
+        if (right.cubinCrc) {
+            next->functionName = right.functionName;
+            next->cubinCrc = right.cubinCrc;
+        }
+    }
+}
+
 static bool keep_samples(const struct gp_cuda_pc_session *session, const CUpti_PCSamplingData *data)
 {
     uint64_t ns = gp_boot_ns(), of_runtime = data->nonUsrKernelsTotalSamples;
+    if (gp_cuda_has_unloaded_code())
+        correct_names(session->device, data);
     if (gp_is_heard(GP_HEARS_SAMPLES)) {
         for (size_t i = 0; i < data->totalNumPcs; i++)
             keep_instruction(session, &data->pPcData[i], ns);
@@ -210,12 +238,14 @@ static struct sampler *sampler_of(CUcontext context)
     return NULL;
 }
 
-bool gp_cuda_fetch_samples(CUcontext context)
+bool gp_cuda_fetch_samples(const CUpti_CallbackData *launch, bool is_of_one_kernel)
 {
-    struct sampler *sampler = sampler_of(context);
+    struct sampler *sampler = sampler_of(launch->context);
     if (!sampler)
         return false;
+    sampler->launch = is_of_one_kernel ? launch : NULL;
     fetch(sampler);
+    sampler->launch = NULL;
     bool is_sampled = sampler->session.is_open;
     pthread_mutex_unlock(&sampler->lock);
     return is_sampled;
