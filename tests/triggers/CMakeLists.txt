@@ -1,0 +1,5 @@
+find_package(OpenCL QUIET)
+if(OpenCL_FOUND)
+  gpuprof_test_program(marked-fills fills.c)
+  target_link_libraries(marked-fills PRIVATE OpenCL::OpenCL roctx64)
+endif()
