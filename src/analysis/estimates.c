@@ -177,6 +177,8 @@ struct gp_estimated gp_estimated(const struct gp_coverage *coverage,
     for (size_t group = 0; group < GP_WINDOW_GROUPS; group++)
         squares += estimate->residuals[quantity][group] * estimate->residuals[quantity][group];
     double error = quantiles[groups] * sqrt(squares * groups / (groups - 1));
+    if (error > estimate->totals[quantity]) /* one window had most of it, as at a start-up */
+        return (struct gp_estimated){0};
     double units = quantity == GP_ESTIMATED_COUNT ? COUNT_UNITS : 1;
     return (struct gp_estimated){true, whole_number(estimate->totals[quantity] / units),
                                  whole_number(error / units)};

@@ -79,7 +79,7 @@ bool gp_has_estimates(const struct gp_coverage *coverage);
 char *gp_describe_coverage(const struct gp_coverage *coverage);
 
 struct gp_estimated {
-    bool is_known; /* otherwise it is "not measured": too few windows had such rows */
+    bool is_known; /* otherwise it is "not measured": too few windows had a part in it */
     uint64_t value;
     uint64_t error; /* the truth is within this of `value` 19 times in 20 */
 };

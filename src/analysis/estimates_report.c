@@ -5,6 +5,7 @@
 #include "analysis/figures.h"
 #include "analysis/grid.h"
 
+#define COLUMNS 4
 #define LAST_SAMPLED_SECTION GP_SECTION_CALLS /* ranges and marks are all there */
 
 /* It includes the names that are too rare for estimates of their own. Free it. */
@@ -23,11 +24,11 @@ static void fill(struct gp_grid_line *line, const struct gp_summary *summary,
 {
     struct gp_estimated count = gp_estimated(&summary->coverage, estimate, GP_ESTIMATED_COUNT);
     struct gp_estimated time = gp_estimated(&summary->coverage, estimate, GP_ESTIMATED_NS);
-    for (size_t i = 0; i < 4; i++)
+    for (size_t i = 0; i < COLUMNS; i++)
         line->cells[i] = gp_figure(GP_NOT_MEASURED);
     if (count.is_known)
         line->cells[0] = gp_figure("~%s", gp_grouped(count.value).text);
-    if (!time.is_known || !time.value) /* then none was timed */
+    if (!time.is_known || !time.value) /* none was timed */
         return;
     line->cells[1] = gp_figure("~%s", gp_duration_figure(time.value).text);
     line->cells[2] = gp_figure("+-%s", gp_share_figure(time.error, time.value).text);
@@ -87,7 +88,7 @@ static void add_ranges(struct gp_grid *grid, const struct gp_summary *summary, s
 void gp_print_estimates(struct gp_output *output, const struct gp_summary *summary, size_t most,
                         size_t width)
 {
-    static const struct gp_short_text headings[] = {{"count"}, {"total"}, {"error"}, {"%wall"}};
+    static const struct gp_short_text headings[COLUMNS] = {{"count"}, {"total"}, {"error"}, {"%wall"}};
     if (!gp_has_estimates(&summary->coverage))
         return;
     struct gp_grid grid = {0};

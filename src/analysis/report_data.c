@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/bounds.h"
+#include "analysis/estimates_report.h"
 #include "analysis/report.h"
 #include "analysis/report_rows.h"
 #include "analysis/terminal.h"
@@ -16,10 +17,42 @@ static uint64_t rounded(double value)
     return value < 0x1p63 ? (uint64_t)(value + 0.5) : INT64_MAX;
 }
 
+/* Those that a recording has for its pauses. */
+static unsigned window_sections(const struct gp_summary *summary)
+{
+    const struct gp_coverage *coverage = &summary->coverage;
+    return (coverage->paused_ns ? PAUSED | COVERED : 0) |
+           (coverage->light_processes ? ESTIMATED : 0);
+}
+
+static unsigned with_windows(const struct gp_summary *summary, unsigned section)
+{
+    unsigned more = section == DEVICES      ? PAUSED | ESTIMATED_BUSY
+                    : section == IN(RANGES) ? ESTIMATED_OWNED
+                    : section == IN(MARKS)  ? 0
+                                            : ESTIMATED_ROWS;
+    return section | (more & window_sections(summary));
+}
+
+/* A total of 0 means that no row had a time, or a size. */
+static struct value estimated(const struct gp_summary *summary, const struct gp_estimate *estimate,
+                              enum gp_quantity quantity)
+{
+    uint64_t value = gp_estimated(&summary->coverage, estimate, quantity).value;
+    return NUMBER_IF(value, value);
+}
+
+static struct value error_of(const struct gp_summary *summary, const struct gp_estimate *estimate)
+{
+    struct gp_estimated time = gp_estimated(&summary->coverage, estimate, GP_ESTIMATED_NS);
+    return NUMBER_IF(time.value, time.error);
+}
+
 static struct row row_of_entry(const struct gp_summary *summary, const struct gp_entry *entry)
 {
     const struct gp_durations *times = &entry->durations;
     bool has_device_time = gp_has_device_time(summary, entry);
+    const struct gp_estimate *owned = has_device_time ? entry->owned.estimate : NULL;
     return (struct row){
         .name = text(entry->name),
         .count = number(entry->count),
@@ -45,6 +78,11 @@ static struct row row_of_entry(const struct gp_summary *summary, const struct gp
         .other = flag(entry->is_other),
         .nested = number(entry->inner),
         .nested_ns = number(entry->inner_ns),
+        .estimated_count = estimated(summary, entry->estimate, GP_ESTIMATED_COUNT),
+        .estimated_total_ns = estimated(summary, entry->estimate, GP_ESTIMATED_NS),
+        .estimated_bytes = estimated(summary, entry->estimate, GP_ESTIMATED_BYTES),
+        .estimated_device_ns = estimated(summary, owned, GP_ESTIMATED_NS),
+        .estimated_error_ns = error_of(summary, owned ? owned : entry->estimate),
     };
 }
 
@@ -70,6 +108,9 @@ static struct row row_of_device(const struct gp_summary *summary,
         .copies_ns = covered(&busy->of_class[GP_WORK_COPY]),
         .span_ns = NUMBER_IF(busy->all.count, busy->all.end_ns - busy->begin_ns),
         .untimed = number(device->untimed),
+        .paused_ns = NUMBER_IF(busy->all.count, device->paused_ns),
+        .estimated_busy_ns = estimated(summary, device->estimate, GP_ESTIMATED_NS),
+        .estimated_error_ns = error_of(summary, device->estimate),
         .wall_ns = NUMBER_IF(summary->wall_ns, summary->wall_ns),
     };
 }
@@ -155,6 +196,8 @@ static struct row row_of_recording(const struct gp_summary *summary)
     return (struct row){.name = text(summary->catalog->command),
                         .wall_ns = NUMBER_IF(summary->wall_ns, summary->wall_ns),
                         .whole = flag(summary->catalog->whole),
+                        .recorded_ns = number(summary->coverage.recorded_ns),
+                        .paused_ns = number(summary->coverage.paused_ns),
                         .imbalance = real(gp_knows_imbalance(ranks) ? gp_imbalance(ranks) : NAN),
                         .late_ranks = numbers(&ranks->late),
                         .missing_ranks = numbers(&ranks->post_mortem.missing_ranks)};
@@ -262,22 +305,24 @@ void gp_report_csv(struct gp_output *output, const struct gp_summary *summary)
 {
     struct csv csv = {output, output->is_terminal,
                       NAMED | DEVICES | RECORDING | (has_counters(summary) ? COUNTED : 0) |
-                          (gp_is_sampled(summary) ? SAMPLED : 0) | job_sections(summary)};
+                          (gp_is_sampled(summary) ? SAMPLED : 0) | job_sections(summary) |
+                          window_sections(summary)};
     gp_put_text(output, "section");
 #define X(field, sections) put_csv_name(&csv, sections, #field);
     FIELDS(X)
 #undef X
     gp_put_text(output, "\r\n");
     struct row row = row_of_recording(summary);
-    put_csv_row(&csv, &(struct list){"recording", RECORDING | IMBALANCE | MISSING}, &row);
+    put_csv_row(&csv, &(struct list){"recording", RECORDING | IMBALANCE | MISSING | COVERED}, &row);
     for (size_t i = 0; i < summary->devices.count; i++) {
         row = row_of_device(summary, &summary->devices.items[i]);
-        put_csv_row(&csv, &(struct list){"devices", DEVICES}, &row);
+        put_csv_row(&csv, &(struct list){"devices", with_windows(summary, DEVICES)}, &row);
     }
     for (unsigned id = 0; id < GP_SECTION_COUNT; id++) {
         for (size_t i = 0; i < summary->sections[id].entries.count; i++) {
             row = row_of_entry(summary, &summary->sections[id].entries.items[i]);
-            put_csv_row(&csv, &(struct list){gp_section_keys[id], 1U << id}, &row);
+            put_csv_row(&csv, &(struct list){gp_section_keys[id], with_windows(summary, 1U << id)},
+                        &row);
         }
     }
     for (size_t i = 0; i < GP_COUNT_OF(counted_lists); i++)
@@ -401,12 +446,13 @@ void gp_report_json(struct gp_output *output, const struct gp_summary *summary)
     gp_json_verdict(&json, summary->catalog);
     gp_json_open(&json, "devices", '[');
     for (size_t i = 0; i < summary->devices.count; i++)
-        put_json_row(&json, DEVICES, row_of_device(summary, &summary->devices.items[i]));
+        put_json_row(&json, with_windows(summary, DEVICES),
+                     row_of_device(summary, &summary->devices.items[i]));
     gp_json_close(&json, ']');
     for (unsigned id = 0; id < GP_SECTION_COUNT; id++) {
         gp_json_open(&json, gp_section_keys[id], '[');
         for (size_t i = 0; i < summary->sections[id].entries.count; i++)
-            put_json_row(&json, 1U << id,
+            put_json_row(&json, with_windows(summary, 1U << id),
                          row_of_entry(summary, &summary->sections[id].entries.items[i]));
         gp_json_close(&json, ']');
     }
@@ -415,5 +461,7 @@ void gp_report_json(struct gp_output *output, const struct gp_summary *summary)
     if (gp_is_sampled(summary))
         put_json_samples(&json, summary);
     put_json_job(&json, summary);
+    if (window_sections(summary))
+        gp_json_estimates(&json, summary);
     gp_json_end(&json);
 }

@@ -38,6 +38,13 @@
 #define IMBALANCE (65536U << GP_SECTION_COUNT)
 #define MISSING (131072U << GP_SECTION_COUNT)
 #define CLOCKS (262144U << GP_SECTION_COUNT) /* only a recording of several hosts */
+/* These go with a section's own, in a recording with pauses or with --light */
+#define PAUSED (1U << 19 << GP_SECTION_COUNT)
+#define COVERED (1U << 20 << GP_SECTION_COUNT)
+#define ESTIMATED_ROWS (1U << 21 << GP_SECTION_COUNT)
+#define ESTIMATED_OWNED (1U << 22 << GP_SECTION_COUNT)
+#define ESTIMATED_BUSY (1U << 23 << GP_SECTION_COUNT)
+#define ESTIMATED (ESTIMATED_ROWS | ESTIMATED_OWNED | ESTIMATED_BUSY)
 
 /* X(field, the sections that have it) */
 #define FIELDS(X)                                                                \
@@ -138,7 +145,7 @@
     X(silent_ns, STATES)                                                         \
     X(ended_first, STATES)                                                       \
     X(silent_first, STATES)                                                      \
-    X(may_be_hung, STATES)                                                       \
+    X(stalled, STATES)                                                           \
     X(group, STATES)                                                             \
     X(open, STATES)                                                              \
     X(tid, OPEN_SPANS)                                                           \
@@ -148,7 +155,15 @@
     X(age_ns, OPEN_SPANS | PENDING)                                              \
     X(hosts, CLOCKS)                                                             \
     X(range, CLOCKS)                                                             \
-    X(error_ns, CLOCKS)
+    X(error_ns, CLOCKS)                                                          \
+    X(recorded_ns, COVERED)                                                      \
+    X(paused_ns, PAUSED | COVERED)                                               \
+    X(estimated_count, ESTIMATED_ROWS)                                           \
+    X(estimated_total_ns, ESTIMATED_ROWS)                                        \
+    X(estimated_bytes, ESTIMATED_ROWS)                                           \
+    X(estimated_device_ns, ESTIMATED_OWNED)                                      \
+    X(estimated_busy_ns, ESTIMATED_BUSY)                                         \
+    X(estimated_error_ns, ESTIMATED)
 
 struct value {
     enum {

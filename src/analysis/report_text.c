@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/counters_text.h"
+#include "analysis/estimates_report.h"
 #include "analysis/figures.h"
 #include "analysis/grid.h"
 #include "analysis/ranks_text.h"
@@ -20,8 +21,9 @@
 #define GOOD_LINES 4
 #define ALL_RANKS 16 /* of more, only the extremes and the median are shown */
 #define EXTREME_RANKS 7
-#define LINES_PER_WAIT 16 /* of the screen */
-#define SAMPLED_SHARE 6   /* each list of samples gets one in so many lines of the screen */
+#define LINES_PER_WAIT 16     /* of the screen */
+#define LINES_PER_ESTIMATE 20 /* of the screen, for each name of a section */
+#define SAMPLED_SHARE 6       /* each list of samples gets one in so many lines of the screen */
 
 enum {
     RANK_GRID,
@@ -107,10 +109,13 @@ static void add_device(struct gp_grid *grid, const struct gp_summary *summary,
     const struct gp_union *kernels = &device->busy.of_class[GP_WORK_KERNEL];
     const struct gp_union *copies = &device->busy.of_class[GP_WORK_COPY];
     uint64_t span_ns = all->end_ns - device->busy.begin_ns;
+    /* Work that was launched in a window may run on into a pause. */
+    span_ns = GP_MAX(span_ns - device->paused_ns, all->covered_ns);
     bool has_shares = all->count && gp_knows_idle_time(summary);
     const struct gp_short_text cells[] = {
         IF_MEASURED(all->count, gp_duration_figure(all->covered_ns)),
-        IF_MEASURED(has_shares, gp_share_figure(all->covered_ns, summary->wall_ns)),
+        IF_MEASURED(has_shares && !summary->coverage.paused_ns,
+                    gp_share_figure(all->covered_ns, summary->wall_ns)),
         IF_MEASURED(has_shares, gp_share_figure(all->covered_ns, span_ns)),
         IF_MEASURED(kernels->count, gp_duration_figure(kernels->covered_ns)),
         IF_MEASURED(copies->count, gp_duration_figure(copies->covered_ns)),
@@ -285,6 +290,11 @@ static size_t print_head(struct gp_output *output, const struct gp_summary *summ
         gp_bytes_print(
             &head, HEAD_INDENT "The durations of %s kernel%s are from a counter, not a trace.\n",
             gp_grouped(summary->timed_by_counter).text, gp_plural(summary->timed_by_counter));
+    if (summary->coverage.paused_ns) {
+        char *windows = gp_describe_coverage(&summary->coverage);
+        gp_add_wrapped(&head, "Windows    ", HEAD_INDENT, windows, width);
+        free(windows);
+    }
     if (catalog->alignment && catalog->alignment->host_count > 1)
         gp_add_wrapped(&head, "Clocks     ", HEAD_INDENT, catalog->alignment->text, width);
     gp_add_post_mortem(&head, summary, width, screen.height * 2 / 5, top);
@@ -375,7 +385,8 @@ void gp_report_text(struct gp_output *output, const struct gp_summary *summary, 
         needed[FIRST_SECTION_GRID + id] = summary->sections[id].entries.count;
     size_t height = top ? SIZE_MAX : screen.height - GP_MIN(head_lines, screen.height);
     /* They follow, and are what the run was for. */
-    if (summary->counters.subjects.count || gp_is_sampled(summary))
+    if (summary->counters.subjects.count || gp_is_sampled(summary) ||
+        gp_has_estimates(&summary->coverage))
         height /= 2;
     bool is_spaced = share_out(needed, given, height)->is_spaced;
 
@@ -394,6 +405,8 @@ void gp_report_text(struct gp_output *output, const struct gp_summary *summary, 
     }
     gp_print_grids(output, grids, GRID_COUNT, screen.width, is_spaced);
     print_left_out(output, needed, given, is_spaced);
+    gp_print_estimates(output, summary, top ? top : screen.height / LINES_PER_ESTIMATE,
+                       screen.width);
     gp_print_counters(output, summary, top, screen.width);
     size_t most = top ? top : GP_MAX(screen.height / SAMPLED_SHARE, GOOD_LINES);
     gp_print_samples(output, summary, most, screen.width);
