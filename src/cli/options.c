@@ -84,7 +84,7 @@ uint64_t gp_duration(const char *option, const char *text)
     static const struct {
         const char *name;
         double ns;
-    } units[] = {{"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}};
+    } units[] = {{"h", 3600e9}, {"min", 60e9}, {"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}};
     char *unit = NULL;
     double number = strtod(text, &unit);
     bool is_number = unit != text && (isdigit((unsigned char)*text) || *text == '.');
@@ -93,6 +93,7 @@ uint64_t gp_duration(const char *option, const char *text)
     for (size_t i = 0; is_number && i < GP_COUNT_OF(units); i++)
         if (!strcmp(unit, units[i].name))
             return (uint64_t)GP_MIN(number * units[i].ns + 0.5, (double)GP_LONGEST_DURATION);
-    gp_fatal("%s takes a number and one of the units s, ms, us and ns, such as 1.5s, not '%s'",
-             option, text);
+    gp_fatal(
+        "%s takes a number and one of the units h, min, s, ms, us and ns, such as 1.5s, not '%s'",
+        option, text);
 }

@@ -112,7 +112,6 @@ static void record_pass(struct recording *job, const struct gp_run_request *run,
     if (pass == 1) {
         give_notices(&folder, job->request, job->problems);
         job->recorded.run = gp_format("%s", basename(folder.path));
-        job->notices = folder.notices;
     }
     if (job->request->before_pass)
         job->request->before_pass(pass, run->recording);
@@ -121,6 +120,10 @@ static void record_pass(struct recording *job, const struct gp_run_request *run,
     int status = gp_collect(&folder, start(&folder, run), control, triggers);
     gp_close_control(control);
     gp_close_triggers(triggers);
+    if (pass == 1)
+        job->notices = folder.notices;
+    else
+        free(folder.notices.items);
     gp_close_run_folder(&folder);
     gp_stop_supervising();
     free(folder.path);
