@@ -37,6 +37,7 @@ struct gp_drain {
     GP_ARRAY(struct unit) units;
     enum gp_drain_depth depth; /* of this round */
     bool is_stuck;
+    bool is_finished;
     bool has_events; /* that were stored */
     /* In a run of bounded size */
     uint64_t first_image_hash;
@@ -259,9 +260,38 @@ static bool store(struct gp_drain *drain, struct gp_workbench *bench, struct uni
     return true;
 }
 
+static bool end_stream(struct gp_drain *drain, struct gp_workbench *bench)
+{
+    struct gp_ring *ring = &bench->ring;
+    struct gp_account account = drain->account;
+    if (ring->overwrites) {
+        account.events = drain->ledger.events;
+        account.samples = drain->ledger.samples;
+        account.segment = gp_newest_segment(ring);
+    }
+    account.events += drain->ledger.launches.begun; /* they never ended */
+    account.until_ns = ring->until_ns;
+    if (ring->overwrites || ring->until_ns) {
+        pack_account(bench, account, NULL);
+        if (!append_to_stream(drain, bench))
+            return false;
+    }
+    pack_image(drain, bench, 0, true);
+    if (!append_to_stream(drain, bench))
+        return false;
+    unlink(drain->spool_path);
+    drain->is_finished = true;
+    gp_ring_end_image(ring, drain->number, &account, drain->stream_size, drain->has_events);
+    return true;
+}
+
 void gp_drain_chunk(struct gp_workbench *bench, const struct gp_pending_chunk *pending)
 {
     struct gp_drain *drain = pending->drain;
+    if (pending->is_end) {
+        drain->is_stuck = drain->is_stuck || !end_stream(drain, bench);
+        return;
+    }
     struct unit unit = drain->units.items[pending->unit];
     uint32_t from = unit.progress.bytes;
     if (drain->is_stuck ||
@@ -345,12 +375,20 @@ static void find_chunks(struct gp_drain *drain, struct gp_workbench *bench, bool
 
 /* A ring hides all that is older than the last event of a block that it has overwritten. So its
  * chunks go in the order of their ends: each ended when the next of its lane was opened. */
-static void order_by_ends(struct gp_pending_chunk *chunks, size_t count)
+static void order_by_ends(struct gp_pending_chunk *chunks, size_t count, uint64_t end_ns)
 {
     for (size_t i = 0; i < count; i++)
         chunks[i].turn = i + 1 < count && chunks[i + 1].lane == chunks[i].lane
                              ? chunks[i + 1].opened_ns
-                             : UINT64_MAX;
+                             : end_ns;
+}
+
+static uint64_t end_of(const struct gp_drain *drain)
+{
+    const struct gp_image *image = &drain->spool->image;
+    if (drain->depth != GP_DRAIN_ALL)
+        return UINT64_MAX;
+    return image->ending == GP_IMAGE_NOT_ENDED ? drain->seen_alive_ns : image->end_ns;
 }
 
 void gp_drain_list(struct gp_drain *drain, struct gp_workbench *bench, enum gp_drain_depth depth)
@@ -364,8 +402,10 @@ void gp_drain_list(struct gp_drain *drain, struct gp_workbench *bench, enum gp_d
     size_t first = bench->pending.count;
     find_chunks(drain, bench, false, newest_ns);
     size_t end = bench->pending.count;
+    uint64_t ended_ns = end_of(drain),
+             last_turn = bench->ring.overwrites ? GP_MAX(newest_ns, ended_ns) : newest_ns;
     if (bench->ring.overwrites && end > first)
-        order_by_ends(bench->pending.items + first, end - first);
+        order_by_ends(bench->pending.items + first, end - first, last_turn);
     /* Definitions are looked for last and appended first, so none that a chunk needs is missed. */
     find_chunks(drain, bench, true, UINT64_MAX);
     drain->is_stuck = !append_image(drain, bench);
@@ -375,44 +415,21 @@ void gp_drain_list(struct gp_drain *drain, struct gp_workbench *bench, enum gp_d
     for (size_t i = first; i < end; i++)
         if (bench->pending.items[i].is_due)
             bench->pending.items[bench->pending.count++] = bench->pending.items[i];
+    if (drain->depth == GP_DRAIN_ALL)
+        *GP_APPEND(bench->pending) = (struct gp_pending_chunk){
+            .drain = drain, .opened_ns = UINT64_MAX, .turn = last_turn, .is_end = true};
 }
 
-static bool end_stream(struct gp_drain *drain, struct gp_workbench *bench)
+bool gp_drain_finish(struct gp_drain *drain)
 {
-    struct gp_ring *ring = &bench->ring;
-    struct gp_account account = drain->account;
-    if (ring->overwrites) {
-        account.events = drain->ledger.events;
-        account.samples = drain->ledger.samples;
-        account.segment = gp_newest_segment(ring);
-    }
-    account.events += drain->ledger.launches.begun; /* they never ended */
-    account.until_ns = ring->until_ns;
-    if (ring->overwrites || ring->until_ns) {
-        pack_account(bench, account, NULL);
-        if (!append_to_stream(drain, bench))
-            return false;
-    }
-    pack_image(drain, bench, 0, true);
-    if (!append_to_stream(drain, bench))
-        return false;
-    unlink(drain->spool_path);
-    gp_ring_end_image(ring, drain->number, &account, drain->stream_size, drain->has_events);
-    return true;
-}
-
-bool gp_drain_finish(struct gp_drain *drain, struct gp_workbench *bench)
-{
-    if (!drain->is_stuck && drain->depth == GP_DRAIN_ALL)
-        drain->is_stuck = !end_stream(drain, bench);
-    else if (!drain->is_stuck && drain->depth != GP_DRAIN_SEALED)
+    if (!drain->is_stuck && drain->depth != GP_DRAIN_SEALED)
         gp_ledger_sweep(&drain->ledger);
     return !drain->is_stuck;
 }
 
 bool gp_drain_is_finished(const struct gp_drain *drain)
 {
-    return drain->depth == GP_DRAIN_ALL && !drain->is_stuck;
+    return drain->is_finished;
 }
 
 struct carrier {
@@ -430,6 +447,8 @@ static bool append_carried(void *context, struct gp_block block, const struct gp
 
 bool gp_drain_carry_over(struct gp_drain *drain, struct gp_workbench *bench)
 {
+    if (drain->is_finished || !drain->has_events)
+        return true;
     struct gp_account account = {.samples = drain->ledger.samples, .blocks = drain->account.blocks};
     bench->data.count = 0;
     gp_bytes_add(&bench->data, &account, sizeof account);

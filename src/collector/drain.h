@@ -20,6 +20,7 @@ struct gp_pending_chunk {
     uint32_t limit; /* of an open one: what it held when it was listed */
     bool is_last;
     bool is_due;
+    bool is_end; /* no chunk, but the end of the image, which also takes its turn */
 };
 
 /* Working space, shared by all drains. Start it zeroed, and open the ring. */
@@ -38,11 +39,11 @@ bool gp_drain_image_is_alive(struct gp_drain *drain);
 const struct gp_image *gp_drain_image(const struct gp_drain *drain);
 
 /* A round has three steps. The first stores the definitions, and adds to the pending chunks. Once
- * a write has failed, the rest stays in the spool, and the last step returns false. After
- * GP_DRAIN_ALL that one ends the stream and removes the spool. */
+ * a write has failed, the rest stays in the spool, and the last step returns false.
+ * GP_DRAIN_ALL ends the stream and removes the spool: the drain is then finished. */
 void gp_drain_list(struct gp_drain *drain, struct gp_workbench *bench, enum gp_drain_depth depth);
 void gp_drain_chunk(struct gp_workbench *bench, const struct gp_pending_chunk *pending);
-bool gp_drain_finish(struct gp_drain *drain, struct gp_workbench *bench);
+bool gp_drain_finish(struct gp_drain *drain);
 
 bool gp_drain_is_finished(const struct gp_drain *drain);
 

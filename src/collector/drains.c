@@ -73,8 +73,8 @@ static void finish_round(struct gp_drains *all)
     size_t kept = 0;
     for (size_t i = 0; i < all->drains.count; i++) {
         struct gp_drain *drain = all->drains.items[i];
-        all->is_stuck |= !gp_drain_finish(drain, &all->bench);
         if (!gp_drain_is_finished(drain)) {
+            all->is_stuck = all->is_stuck || !gp_drain_finish(drain);
             all->drains.items[kept++] = drain;
             continue;
         }
@@ -100,11 +100,10 @@ static void drain_all(struct gp_drains *all, enum gp_drain_depth depth, bool che
     }
     if (bench->pending.count)
         qsort(bench->pending.items, bench->pending.count, sizeof *bench->pending.items, by_turn);
-    for (size_t i = 0; i < bench->pending.count; i++) {
+    for (size_t i = 0; i < bench->pending.count && !all->is_stuck; i++) {
         all->is_stuck = !renew_segment(all);
-        if (all->is_stuck)
-            return;
-        gp_drain_chunk(bench, &bench->pending.items[i]);
+        if (!all->is_stuck)
+            gp_drain_chunk(bench, &bench->pending.items[i]);
     }
     finish_round(all);
 }

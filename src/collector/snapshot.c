@@ -8,7 +8,6 @@
 #include "format/triggers.h"
 #include "support/file.h"
 
-#define DRAFT_FOLDER "snapshot-draft" /* in the run's folder, until it is whole */
 #define COPY_STEP (1 << 20)
 #define NEWEST_KEPT 3 /* of each automatic kind, besides the first */
 
@@ -203,10 +202,10 @@ bool gp_write_snapshot(const struct gp_run_folder *folder, struct gp_snapshot_re
     char *snapshots = gp_format("%s" GP_SNAPSHOTS_FOLDER, recording);
     char *snapshot = gp_format("%s/%s", snapshots, request->name);
     char *part = gp_format("%s/%s", snapshot, run);
-    char *draft = gp_format("%s/" DRAFT_FOLDER, folder->path);
+    char *draft = gp_format("%s/.%s", snapshots, run); /* until it is whole */
     struct saver saver = {.request = request};
-    save_run(&saver, folder, draft);
     make_folder(&saver, snapshots);
+    save_run(&saver, folder, draft);
     make_folder(&saver, snapshot);
     save_shared_files(&saver, recording, snapshot);
     for (size_t i = 0; i < saver.long_copies.count; i++)

@@ -193,7 +193,7 @@ static void remark_on_run(struct gp_reader *reader, const struct gp_run_state *r
         remark_on_snapshot(reader, bounds->snapshot);
     if (bounds->damaged_segment) {
         gp_remark(reader, "damage", true,
-                  "%s/%" PRIu64 GP_SEGMENT_SUFFIX " is damaged, or the one before it is missing: "
+                  "%s/%" PRIu64 GP_SEGMENT_SUFFIX " is damaged or missing: "
                   "the rest is shown",
                   run->path, bounds->damaged_segment);
         gp_add_damage(reader, run->program);

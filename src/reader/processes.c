@@ -45,17 +45,22 @@ static void describe(struct gp_reader *reader, struct gp_image_state *state)
     bool has_rank = state->is_described && identity->rank >= 0 &&
                     identity->rank < identity->rank_count && identity->rank_count <= GP_MAX_RANKS;
     uint64_t begin_ns = state->is_described ? image->begin_ns : first_event_ns(state);
-    state->process = (struct gp_process){
-        .host = gp_keep_text(reader, host->host, sizeof host->host),
-        .pid = identity->pid,
-        .parent_pid = identity->parent_pid,
-        .rank = has_rank ? identity->rank : -1,
-        .command = gp_keep_text(reader, image->command, sizeof image->command),
-        .begin_ns = begin_ns,
-        .end_ns = GP_MAX(begin_ns, GP_MAX(image->end_ns, state->last_sample_ns)),
-        .ending = ending_of(state),
-        .status = image->ending == GP_IMAGE_EXITED ? image->exit_status : -1,
-        .origin = state->origin ? state->origin : ""};
+    bool end_was_seen = state->is_closed || image->ending != GP_IMAGE_NOT_ENDED;
+    uint64_t end_ns = GP_MAX(image->end_ns, state->last_sample_ns);
+    if (state->has_spool && !end_was_seen) /* or the collector would have closed it by then */
+        end_ns = GP_MAX(end_ns, state->run->file.status.seen.ns);
+    state->process =
+        (struct gp_process){.host = gp_keep_text(reader, host->host, sizeof host->host),
+                            .pid = identity->pid,
+                            .parent_pid = identity->parent_pid,
+                            .rank = has_rank ? identity->rank : -1,
+                            .command = gp_keep_text(reader, image->command, sizeof image->command),
+                            .begin_ns = begin_ns,
+                            .end_ns = GP_MAX(begin_ns, end_ns),
+                            .end_was_seen = end_was_seen,
+                            .ending = ending_of(state),
+                            .status = image->ending == GP_IMAGE_EXITED ? image->exit_status : -1,
+                            .origin = state->origin ? state->origin : ""};
 }
 
 static int compare_processes(const struct gp_image_state *a, const struct gp_image_state *b)
@@ -110,6 +115,7 @@ static void settle_program(struct gp_reader *reader, struct gp_run_state *run)
         process->end_ns = GP_MAX(process->end_ns, status->seen.ns);
     if (!status->has_ended)
         return;
+    process->end_was_seen = true;
     bool was_signalled = WIFSIGNALED(status->wait_status);
     process->ending = was_signalled ? GP_ENDING_SIGNAL : GP_ENDING_EXIT;
     process->status =

@@ -57,6 +57,7 @@ struct gp_process {
     uint64_t kept_from_ns;
     uint64_t kept_until_ns; /* likewise, if what came after was discarded */
     bool is_snapshot;       /* if it is running, end_ns is when the snapshot was taken */
+    bool end_was_seen;      /* end_ns is when it ended, and not just its last sign of life */
     bool is_paused;         /* its events may have gone unrecorded towards its end */
 };
 

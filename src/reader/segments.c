@@ -139,9 +139,10 @@ static void scan_segment(struct scan *scan, size_t index)
     /* The chunk of a block that was not finished is still in its spool. */
     uint64_t end = is_newest && bounds->snapshot ? bounds->snapshot->segment_size : walk.size;
     bool may_be_unfinished = is_newest && !bounds->snapshot;
-    if (walk.has_skipped || (!may_be_unfinished && (walk.offset != end || !end)) ||
-        (index && segment[-1].number + 1 != segment->number))
+    if (walk.has_skipped || (!may_be_unfinished && (walk.offset != end || !end)))
         bounds->damaged_segment = segment->number;
+    if (index && segment[-1].number + 1 != segment->number)
+        bounds->damaged_segment = segment->number - 1;
     scan->reader->catalog.bytes += walk.size;
     if (file >= 0 && file != segment->file)
         close(file);
@@ -191,6 +192,10 @@ static void settle_owner(struct scan *scan, struct owner *owner)
     }
     bool is_gone = image->account.segment && !owner->has_opening && bounds->segments.count &&
                    image->account.segment < bounds->segments.items[0].number;
+    size_t count = bounds->segments.count;
+    if (image->is_closed && count &&
+        image->account.segment > bounds->segments.items[count - 1].number)
+        scan->run->bounds.damaged_segment = image->account.segment;
     if (!is_gone) {
         uint64_t found = owner->opening.blocks + owner->blocks;
         if (image->is_closed && found < image->account.blocks)

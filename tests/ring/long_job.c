@@ -92,7 +92,7 @@ static void complete(const struct gp_work *work, uint64_t id, struct vendor_buff
         if (!buffer->records)
             abort();
         buffer->count = 0;
-        buffer->capacity = size / sizeof *buffer->records / 8;
+        buffer->capacity = size / sizeof *buffer->records / 32; /* sealed early, as by a flush */
     }
     struct vendor_record *record = &buffer->records[buffer->count++];
     uint64_t now = gp_ticks();
@@ -100,11 +100,22 @@ static void complete(const struct gp_work *work, uint64_t id, struct vendor_buff
     __atomic_store_n(&record->tag, 1, __ATOMIC_RELEASE);
 }
 
+/* It does not compress, so few events fill a ring. */
+static void mark_noise(uint64_t *seed)
+{
+    char text[64 + 1] = "";
+    for (size_t i = 0; i + 1 < sizeof text; i++) {
+        *seed = *seed * 6364136223846793005 + 1;
+        text[i] = (char)('a' + (*seed >> 60));
+    }
+    gp_mark(GP_DOMAIN_ROCTX, text);
+}
+
 static void *make_steps(void *unused)
 {
     struct gp_work work = kernel("solve");
     struct vendor_buffer buffer = {0};
-    uint64_t queue[QUEUED] = {0};
+    uint64_t queue[QUEUED] = {0}, seed = gp_ticks();
     for (long step = first_step; step < first_step + steps; step++) {
         char name[32];
         snprintf(name, sizeof name, "step %ld", step);
@@ -114,7 +125,7 @@ static void *make_steps(void *unused)
         if (queue[step % QUEUED])
             complete(&work, queue[step % QUEUED], &buffer);
         queue[step % QUEUED] = launch(&work);
-        gp_mark(GP_DOMAIN_ROCTX, "mark");
+        mark_noise(&seed);
         gp_kernel_sampled(&(struct gp_sample){.api = GP_API_HIP, .count = 1}, gp_boot_ns(), 0, 0);
         gp_range_stop(range);
         gp_range_pop(GP_DOMAIN_ROCTX);
