@@ -38,8 +38,8 @@ struct gp_last_state {
     /* Once finished */
     uint64_t until_ns; /* its end or, if it runs, the last that is known of its host */
     bool knows_silence;
-    bool is_silent;   /* for long enough to mention */
-    bool may_be_hung; /* it still runs, and is silent for far longer than ever before */
+    bool is_silent;  /* for long enough to mention */
+    bool is_stalled; /* it still runs, and is silent for far longer than ever before */
     bool ended_first, silent_first;
     uint32_t group; /* its index */
 };

@@ -9,10 +9,11 @@
 #define MS UINT64_C(1000000)
 #define SILENCE_OF_ENDED_NS (100 * MS)
 #define SILENCE_OF_RUNNING_NS (2000 * MS) /* its events may reach the recording a second late */
-#define HANG_NS (10000 * MS)
-#define LULLS 2                     /* a hang is longer than so many of the longest lull */
-#define UNSEEN_NS (1000 * MS)       /* how often `record` notes that it is alive */
-#define UNKNOWN_DOUBT_NS (200 * MS) /* between hosts whose clocks have no bound */
+#define LULLS 2                           /* a stall is longer than so many of the longest lull */
+#define HEARTBEAT_NS (1000 * MS)          /* how often `record` notes that it is alive */
+#define LIFE_CHECK_NS (100 * MS)          /* and looks at the children of its program */
+#define UNKNOWN_DOUBT_NS (200 * MS)       /* between hosts whose clocks have no bound */
+#define ONE_BLOW_NS (500 * MS) /* within which a signal for the whole job ends all of it */
 #define LEAST_LEAD_NS MS
 #define FEW_GROUPS 8
 
@@ -150,15 +151,16 @@ static void judge_silences(struct gp_post_mortem *post_mortem, const struct gp_c
         const struct gp_process *process = state->process;
         state->until_ns =
             is_running(state) ? *GP_AT(now_of_host, process->host_index) : process->end_ns;
+        state->last_event_ns = GP_MAX(state->last_event_ns, process->kept_from_ns);
         uint64_t lost_ns = gp_table_get(&last_losses, process->index);
-        state->knows_silence = state->last_event_ns && !process->kept_until_ns &&
-                               lost_ns <= GP_MAX(state->last_event_ns, process->kept_from_ns);
+        state->knows_silence =
+            state->last_event_ns && !process->kept_until_ns && lost_ns <= state->last_event_ns;
         uint64_t silent_ns = gp_time_since(state, state->last_event_ns);
         state->is_silent =
             state->knows_silence && !succeeded(process) &&
             silent_ns >= (is_running(state) ? SILENCE_OF_RUNNING_NS : SILENCE_OF_ENDED_NS);
-        state->may_be_hung = state->is_silent && is_running(state) && !process->is_paused &&
-                             silent_ns >= GP_MAX(HANG_NS, LULLS * state->longest_lull_ns);
+        state->is_stalled = state->is_silent && is_running(state) && !process->is_paused &&
+                            silent_ns >= LULLS * state->longest_lull_ns;
         post_mortem->has_deaths |= !is_running(state) && !succeeded(process);
         if (state->clipped_ns + SILENCE_OF_ENDED_NS < process->end_ns)
             state->open.count = state->open_left_out = 0;
@@ -187,6 +189,19 @@ static uint64_t silence_moment(const struct gp_last_state *state)
                : 0;
 }
 
+/* By how much one end must seem to come before another to have done so. */
+static uint64_t slack_of_end(const struct gp_process *first, const struct gp_process *other)
+{
+    if (!first->end_was_seen || succeeded(first))
+        return HEARTBEAT_NS;
+    if (first->ending != GP_ENDING_KILLED)
+        return first->ending == other->ending && first->status == other->status ? ONE_BLOW_NS : 0;
+    /* Siblings are looked at in one round. */
+    bool are_siblings =
+        first->host_index == other->host_index && first->parent_pid == other->parent_pid;
+    return are_siblings ? LIFE_CHECK_NS / 2 : LIFE_CHECK_NS;
+}
+
 /* The one that is ahead of all other ranks by more than their clocks can be wrong, or NULL. In a
  * parallel job, its launcher is left out. */
 static struct gp_last_state *find_first(struct gp_post_mortem *post_mortem, moment_of *moment,
@@ -211,29 +226,12 @@ static struct gp_last_state *find_first(struct gp_post_mortem *post_mortem, mome
             continue;
         uint64_t doubt = gp_clock_doubt_ns(first->process, other->process);
         uint64_t lead = moment(other) - moment(first);
-        if (lead < LEAST_LEAD_NS + (doubt == UINT64_MAX ? UNKNOWN_DOUBT_NS : doubt))
+        uint64_t slack = moment == ending_moment ? slack_of_end(first->process, other->process) : 0;
+        if (lead < LEAST_LEAD_NS + slack + (doubt == UINT64_MAX ? UNKNOWN_DOUBT_NS : doubt))
             return NULL;
         *lead_ns = *lead_ns ? GP_MIN(*lead_ns, lead) : lead;
     }
     return has_rivals && moment(first) != UINT64_MAX ? first : NULL;
-}
-
-static void find_firsts(struct gp_post_mortem *post_mortem)
-{
-    struct gp_last_state *first =
-        find_first(post_mortem, ending_moment, &post_mortem->ended_ahead_ns);
-    if (first) {
-        /* If nobody saw it end, it may have lived a little longer. */
-        enum gp_ending ending = first->process->ending;
-        bool was_seen = ending == GP_ENDING_EXIT || ending == GP_ENDING_SIGNAL;
-        uint64_t lead_ns = post_mortem->ended_ahead_ns;
-        first->ended_first = succeeded(first->process)
-                                 ? !lead_ns || lead_ns > UNSEEN_NS
-                                 : was_seen || !lead_ns || lead_ns > UNSEEN_NS;
-    }
-    first = find_first(post_mortem, silence_moment, &post_mortem->silent_ahead_ns);
-    if (first)
-        first->silent_first = first->is_silent;
 }
 
 /* ---- Groups ---- */
@@ -266,7 +264,7 @@ static uint64_t likeness_of(const struct gp_last_state *state, bool with_digits)
     }
     const int32_t facts[] = {process->ending,    process->status,       process->rank < 0,
                              process->is_paused, !state->last_event_ns, state->knows_silence,
-                             state->is_silent,   state->may_be_hung,    state->ended_first,
+                             state->is_silent,   state->is_stalled,     state->ended_first,
                              state->silent_first};
     return hash_text(gp_hash(sum, facts, sizeof facts), process->command,
                      strcspn(process->command, " "), with_digits);
@@ -280,6 +278,36 @@ static size_t count_groups(const struct gp_post_mortem *post_mortem, bool with_d
     size_t count = seen.count;
     gp_table_free(&seen);
     return count;
+}
+
+/* Among ranks that wait in one place, the first to have come is nothing special. */
+static bool is_odd_silence(const struct gp_post_mortem *post_mortem,
+                           const struct gp_last_state *first)
+{
+    uint64_t likeness = likeness_of(first, true), last_ns = 0;
+    size_t count = 0, alike = 0;
+    for (size_t i = 0; i < post_mortem->states.count; i++) {
+        const struct gp_last_state *state = &post_mortem->states.items[i];
+        if (!silence_moment(state) || (state->process->rank < 0) != (first->process->rank < 0))
+            continue;
+        count++;
+        alike += likeness_of(state, true) == likeness;
+        last_ns = GP_MAX(last_ns, silence_moment(state));
+    }
+    uint64_t lead_ns = post_mortem->silent_ahead_ns;
+    return 2 * alike <= count ||
+           (last_ns - silence_moment(first) < lead_ns + lead_ns / 4 && count > 2);
+}
+
+static void find_firsts(struct gp_post_mortem *post_mortem)
+{
+    struct gp_last_state *first =
+        find_first(post_mortem, ending_moment, &post_mortem->ended_ahead_ns);
+    if (first)
+        first->ended_first = true;
+    first = find_first(post_mortem, silence_moment, &post_mortem->silent_ahead_ns);
+    if (first)
+        first->silent_first = first->is_silent && is_odd_silence(post_mortem, first);
 }
 
 /* From the most telling to the least. */

@@ -96,7 +96,7 @@ static void add_silence(struct gp_bytes *line, const struct gp_state_group *grou
     else if (is_running)
         gp_bytes_print(line, ", last event %s ago", time.text);
     if (state->process->is_paused && state->knows_silence)
-        gp_bytes_print(line, "; calls and device work were not being recorded");
+        gp_bytes_print(line, "; calls and device work may have gone unrecorded");
 }
 
 /* ---- What it was doing ---- */
@@ -209,15 +209,57 @@ static void add_first(struct gp_bytes *line, const struct gp_last_state *state, 
     gp_bytes_print(line, ".");
 }
 
+static bool has_open(const struct gp_last_state *state, const char *name)
+{
+    for (size_t i = 0; i < state->open.count; i++)
+        if (!strcmp(state->open.items[i].name, name))
+            return true;
+    return false;
+}
+
+/* Needs no clocks: most ranks are stuck in one place, and a few are stuck outside it. */
+static void add_absentees(struct gp_bytes *line, const struct gp_post_mortem *post_mortem)
+{
+    const struct gp_state_group *groups = post_mortem->groups.items, *most = groups, *odd = NULL;
+    size_t count = 0;
+    for (const struct gp_state_group *group = groups; group < groups + post_mortem->groups.count;
+         group++) {
+        if (group->first->silent_first)
+            return;
+        count += group->ranks.count;
+        most = group->ranks.count > most->ranks.count ? group : most;
+        if (!odd && group->ranks.count && group->first->is_silent && !group->first->ended_first)
+            odd = group;
+    }
+    if (!odd || !most->first->is_silent || 2 * most->ranks.count <= count)
+        return;
+    const struct gp_open_item *open = most->first->open.items;
+    for (size_t i = 0; i < most->first->open.count && open[i].thread == open->thread; i++) {
+        if (has_open(odd->first, open[i].name))
+            continue;
+        gp_bytes_print(line, " Most ranks are in \"");
+        gp_add_cut(line, open[i].name, NAME_WIDTH);
+        gp_bytes_print(line, "\", but not ");
+        gp_add_ranks(line, &odd->ranks);
+        gp_bytes_print(line, ".");
+        return;
+    }
+}
+
 static void add_heading(struct gp_bytes *text, const struct page *page)
 {
     const struct gp_post_mortem *post_mortem = page->post_mortem;
-    size_t running = 0, hung = 0;
+    size_t running = 0, stalled = 0, active = 0;
+    uint64_t stalled_ns = UINT64_MAX;
     bool is_snapshot = false;
     for (size_t i = 0; i < post_mortem->states.count; i++) {
         const struct gp_last_state *state = &post_mortem->states.items[i];
         running += state->process->ending == GP_ENDING_RUNNING;
-        hung += state->may_be_hung;
+        stalled += state->is_stalled;
+        active += state->process->ending == GP_ENDING_RUNNING && state->last_event_ns &&
+                  !state->is_stalled;
+        if (state->is_stalled)
+            stalled_ns = GP_MIN(stalled_ns, gp_time_since(state, state->last_event_ns));
         is_snapshot |= state->process->is_snapshot;
     }
     struct gp_bytes line = {0};
@@ -232,8 +274,10 @@ static void add_heading(struct gp_bytes *text, const struct page *page)
         if (state->silent_first)
             add_first(&line, state, "fell silent", post_mortem->silent_ahead_ns);
     }
-    if (hung && hung == running)
-        gp_bytes_print(&line, " The job may be hung: it was never silent for so long before.");
+    add_absentees(&line, post_mortem);
+    if (stalled && !active)
+        gp_bytes_print(&line, " Nothing has happened for %s, which is longer than ever before.",
+                       gp_duration_figure(stalled_ns).text);
     if (post_mortem->missing_ranks.count) {
         gp_bytes_print(&line, " Nothing was recorded of ");
         gp_add_ranks(&line, &post_mortem->missing_ranks);

@@ -204,7 +204,8 @@ static void weigh(struct gp_ranks *ranks)
         GP_MIN((uint64_t)(loads_ns / (double)ranks->busy_count), ranks->most_load_ns);
 }
 
-void gp_ranks_finish(struct gp_ranks *ranks, const struct gp_catalog *catalog)
+void gp_ranks_finish(struct gp_ranks *ranks, const struct gp_catalog *catalog,
+                     const struct gp_coverage *coverage)
 {
     gp_post_mortem_finish(&ranks->post_mortem, catalog);
     if (!ranks->list.count)
@@ -214,7 +215,7 @@ void gp_ranks_finish(struct gp_ranks *ranks, const struct gp_catalog *catalog)
             catalog->processes[i]->kept_from_ns || catalog->processes[i]->kept_until_ns;
     join_stays(ranks);
     weigh(ranks);
-    gp_find_waits(ranks);
+    gp_find_waits(ranks, coverage->paused_ns ? gp_recorded_share(coverage) : 1);
 }
 
 void gp_ranks_free(struct gp_ranks *ranks)

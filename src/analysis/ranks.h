@@ -4,6 +4,7 @@
 #ifndef GP_ANALYSIS_RANKS_H
 #define GP_ANALYSIS_RANKS_H
 
+#include "analysis/estimates.h"
 #include "analysis/post_mortem.h"
 #include "analysis/ranks_places.h"
 
@@ -31,7 +32,7 @@ struct gp_wait {
     uint64_t typical_ns;   /* the median of the other ranks' time there */
     uint64_t late_ns;      /* that of the latest */
     bool is_late_ns_bound; /* it was too little to be kept, and that is its upper bound */
-    uint64_t span_ns;      /* of the median rank */
+    uint64_t span_ns;      /* of the median rank, as far as such places were recorded */
     uint64_t gap_ns;       /* what the latest spends less there, start-up aside */
     const char *basis;     /* "timing", "name" or "contrast": why this is waiting and not work */
     /* Where the latest spends more than the others; NULL if no place accounts for the gap */
@@ -79,11 +80,13 @@ void gp_ranks_save(const struct gp_ranks *ranks, struct gp_parcel *parcel);
 void gp_ranks_merge(struct gp_ranks *ranks, struct gp_parcel *parcel);
 
 /* Once the clocks are aligned. */
-void gp_ranks_finish(struct gp_ranks *ranks, const struct gp_catalog *catalog);
+void gp_ranks_finish(struct gp_ranks *ranks, const struct gp_catalog *catalog,
+                     const struct gp_coverage *coverage);
 void gp_ranks_free(struct gp_ranks *ranks);
 
-/* ranks_waits.c: fills in `waits` and `late`, and `waiting` and `is_late` of each rank. */
-void gp_find_waits(struct gp_ranks *ranks);
+/* ranks_waits.c: fills in `waits` and `late`, and `waiting` and `is_late` of each rank. Calls and
+ * kernels were recorded for `recorded_share` of the time. */
+void gp_find_waits(struct gp_ranks *ranks, double recorded_share);
 
 static inline bool gp_has_ranks(const struct gp_ranks *ranks)
 {

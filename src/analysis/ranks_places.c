@@ -12,7 +12,9 @@
 #define MOST_VISITS ((1 << 29) - 1)
 #define LEAST_NUMBERED 4 /* names that differ only in numbers, to be taken for one */
 #define THREADS 4        /* of a rank, whose unmarked time is followed at once */
+#define COLLECTIVE_LIBRARIES "nccl", "rccl", "msccl"
 #define LEVELS 6
+#define NAME_START 96 /* that is searched for telling words */
 
 /* How many places of each kind a rank keeps in the end. */
 static const size_t kept[GP_PLACE_KIND_COUNT] = {[GP_PLACE_KERNEL] = 12,
@@ -52,23 +54,29 @@ struct gp_place_tally {
 
 static bool has_any(const char *name, const char *const *words)
 {
+    char lower[NAME_START + 1]; /* strcasestr is several times slower */
+    size_t size = strnlen(name, NAME_START);
+    for (size_t i = 0; i < size; i++)
+        lower[i] = (char)(name[i] >= 'A' && name[i] <= 'Z' ? name[i] - 'A' + 'a' : name[i]);
+    lower[size] = '\0';
     for (; *words; words++)
-        if (strcasestr(name, *words))
+        if (strstr(lower, *words))
             return true;
     return false;
 }
 
 bool gp_is_collective_kernel(const char *name)
 {
-    return has_any(name, (const char *const[]){"nccl", "rccl", "msccl", NULL});
+    return has_any(name, (const char *const[]){COLLECTIVE_LIBRARIES, NULL});
 }
 
 bool gp_sounds_like_meeting(enum gp_place_kind kind, const char *name)
 {
     static const char *const words[] = {
-        "barrier",    "allreduce", "all_reduce", "allgather",      "all_gather",    "alltoall",
-        "all_to_all", "mpi_",      "collective", "reduce_scatter", "reducescatter", NULL};
-    return kind <= GP_PLACE_RANGE && (gp_is_collective_kernel(name) || has_any(name, words));
+        COLLECTIVE_LIBRARIES, "barrier",       "allreduce",  "all_reduce", "allgather",
+        "all_gather",         "alltoall",      "all_to_all", "mpi_",       "collective",
+        "reduce_scatter",     "reducescatter", NULL};
+    return kind <= GP_PLACE_RANGE && has_any(name, words);
 }
 
 /* "step 12" becomes "step #". */
@@ -169,6 +177,28 @@ static int by_worth(const void *left, const void *right)
     return a->kind != b->kind ? GP_COMPARE(a->kind, b->kind) : strcmp(a->name, b->name);
 }
 
+static size_t bit_of(const struct gp_places *places, enum gp_place_kind kind, const char *name)
+{
+    return gp_hash(kind, name, strlen(name)) % (8 * sizeof places->dropped);
+}
+
+/* A kernel's name or timing would be needed to take it for a meeting. */
+static void drop(struct gp_places *places, const struct cell *cell)
+{
+    if (cell->kind == GP_PLACE_KERNEL)
+        return;
+    size_t bit = bit_of(places, cell->kind, cell->name);
+    places->dropped[bit / 8] |= (uint8_t)(1 << bit % 8);
+    places->most_dropped_ns[cell->kind] =
+        GP_MAX(places->most_dropped_ns[cell->kind], cell->total_ns + 1);
+}
+
+uint64_t gp_most_spent_at(const struct gp_places *places, enum gp_place_kind kind, const char *name)
+{
+    size_t bit = places->most_dropped_ns[kind] ? bit_of(places, kind, name) : 0;
+    return places->dropped[bit / 8] >> bit % 8 & 1 ? places->most_dropped_ns[kind] : 0;
+}
+
 /* Keeps `times` as many of each kind as in the end. */
 static void thin_out(struct gp_place_tally *tally, size_t times)
 {
@@ -183,11 +213,10 @@ static void thin_out(struct gp_place_tally *tally, size_t times)
     gp_table_free(&tally->index);
     for (size_t i = 0; i < count; i++) {
         struct cell cell = cells[i];
-        uint64_t *most_dropped = &tally->places.most_dropped_ns[cell.kind];
         if (taken[cell.kind]++ < kept[cell.kind] * times)
             *cell_of(tally, cell.kind, cell.name) = cell;
         else
-            *most_dropped = GP_MAX(*most_dropped, cell.total_ns + 1);
+            drop(&tally->places, &cell);
     }
 }
 

@@ -38,6 +38,7 @@ struct gp_places {
     struct gp_visits *visits;
     size_t count;
     uint64_t most_dropped_ns[GP_PLACE_KIND_COUNT]; /* 0 if it has every place of that kind */
+    uint8_t dropped[256];                          /* a bit for each such place, by its hash */
 };
 
 /* What the tallies of a host share. Start it zeroed. */
@@ -56,6 +57,10 @@ void gp_visit_span(struct gp_place_tally *tally, enum gp_place_kind kind, struct
 
 /* Frees the tally. The caller frees `visits`. */
 struct gp_places gp_end_places(struct gp_place_tally *tally);
+
+/* Above the time that it spent at a place that it lacks; 0 if it was never there. */
+uint64_t gp_most_spent_at(const struct gp_places *places, enum gp_place_kind kind,
+                          const char *name);
 
 /* A kernel of NCCL or its kin, which runs for as long as it waits for other ranks. */
 bool gp_is_collective_kernel(const char *name);

@@ -56,7 +56,7 @@ static struct row row_of_state(const struct gp_last_state *state)
     row.silent_ns = NUMBER_IF(state->knows_silence, gp_time_since(state, state->last_event_ns));
     row.ended_first = flag(state->ended_first);
     row.silent_first = flag(state->silent_first);
-    row.may_be_hung = flag(state->may_be_hung);
+    row.stalled = flag(state->is_stalled);
     row.group = number(state->group);
     row.open = number(state->open.count + state->open_left_out);
     row.unfinished = number(state->pending_count);

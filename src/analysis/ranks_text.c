@@ -40,11 +40,12 @@ static void add_wait(struct gp_bytes *line, const struct gp_wait *wait, bool nam
     } else {
         gp_bytes_print(line, "They");
     }
-    gp_bytes_print(line, " spend %s (%s of their time) ", gp_duration_figure(wait->typical_ns).text,
+    gp_bytes_print(line, " wait %s (%s) ", gp_duration_figure(wait->typical_ns).text,
                    gp_share_figure(wait->typical_ns, wait->span_ns).text);
     add_place(line, wait->kind, wait->name);
-    gp_bytes_print(line, ", where rank %" PRId32 " spends %s%s.", wait->latest->process->rank,
-                   wait->is_late_ns_bound ? "under " : "", gp_duration_figure(wait->late_ns).text);
+    gp_bytes_print(line, "; rank %" PRId32 " %s %s.", wait->latest->process->rank,
+                   wait->is_late_ns_bound ? "under" : "only",
+                   gp_duration_figure(wait->late_ns).text);
 }
 
 static void add_cause(struct gp_bytes *line, const struct gp_wait *wait)
@@ -53,10 +54,9 @@ static void add_cause(struct gp_bytes *line, const struct gp_wait *wait)
                    gp_duration_figure(wait->cause->total_ns).text);
     add_place(line, wait->cause->kind, wait->cause->name);
     if (wait->cause_typical_ns)
-        gp_bytes_print(line, ", where they spend %s.",
-                       gp_duration_figure(wait->cause_typical_ns).text);
+        gp_bytes_print(line, "; they spend %s.", gp_duration_figure(wait->cause_typical_ns).text);
     else
-        gp_bytes_print(line, ", where they spend next to nothing.");
+        gp_bytes_print(line, "; they spend next to none.");
 }
 
 static void flush(struct gp_bytes *text, struct gp_bytes *line, const char *lead, size_t width)

@@ -8,7 +8,8 @@
 #include "analysis/ranks.h"
 
 #define LEAST_GAP_NS 1e6
-#define MANY_VISITS 5 /* enough to judge their noise */
+#define LEAST_SHARE 0.01 /* of the time, from which a gap is scaled up to the whole */
+#define MANY_VISITS 5    /* enough to judge their noise */
 #define DEVIATIONS 3
 #define MOST_WAITS 16
 #define MOST_PEERS 64 /* that a rank is compared with, place by place */
@@ -37,6 +38,7 @@ enum timing {
 
 struct inquiry {
     struct gp_ranks *ranks;
+    double recorded_share;
     GP_ARRAY(double) values; /* to take the median of */
     double span_ns;          /* of the median rank */
 };
@@ -71,6 +73,12 @@ static const struct gp_visits *visits_to(const struct gp_rank *rank, unsigned ki
     return NULL;
 }
 
+/* Ranges are recorded during pauses too. */
+static double share_seen(const struct inquiry *inquiry, const struct suspicion *place)
+{
+    return place->wait.kind < GP_PLACE_RANGE ? fmax(inquiry->recorded_share, LEAST_SHARE) : 1;
+}
+
 /* ---- Who spends least ---- */
 
 /* A ring keeps more visits of one rank than of another. */
@@ -92,7 +100,9 @@ static struct suspicion line_up(struct inquiry *inquiry, const struct visitor *f
     for (size_t i = 0; i < count; i++)
         note(inquiry, found[i].visits->count);
     uint64_t usual = (uint64_t)median(inquiry);
-    bool is_common = 2 * count >= ranks->list.count;
+    /* Places that sound like meetings are the last to be dropped. */
+    bool is_common = 2 * count >= ranks->list.count &&
+                     !gp_sounds_like_meeting(found->visits->kind, found->visits->name);
     struct suspicion place = {
         {found->visits->kind, found->visits->name, .count = usual},
         .visitors = gp_allocate((is_common ? ranks->list.count : count) * sizeof *found)};
@@ -108,10 +118,12 @@ static struct suspicion line_up(struct inquiry *inquiry, const struct visitor *f
     }
     for (size_t i = 0, next = 0; is_common && i < ranks->list.count; i++) {
         struct gp_rank *rank = &ranks->list.items[i];
-        uint64_t at_most = rank->places.most_dropped_ns[place.wait.kind];
-        if (next < count && found[next].rank == rank)
+        if (next < count && found[next].rank == rank) {
             next++;
-        else if (at_most)
+            continue;
+        }
+        uint64_t at_most = gp_most_spent_at(&rank->places, place.wait.kind, place.wait.name);
+        if (at_most)
             place.visitors[place.count++] = (struct visitor){rank, NULL, (double)at_most};
     }
     qsort(place.visitors, place.count, sizeof *place.visitors, by_value);
@@ -127,14 +139,14 @@ static bool keeps_step(const struct inquiry *inquiry, const struct suspicion *pl
                                             scale_of(least->visits, place->wait.count) -
                                         stretch_ns
                                   : (double)least->rank->span_ns - inquiry->span_ns;
-    return fabs(lag_ns) < (double)place->wait.gap_ns / 2;
+    return fabs(lag_ns) < (double)place->wait.gap_ns / share_seen(inquiry, place) / 2;
 }
 
 static bool stands_out(struct inquiry *inquiry, struct suspicion *place)
 {
     const struct visitor *least = place->visitors, *middle = least + place->count / 2;
-    double gap = middle->value - least->value;
-    if (gap < fmax(LEAST_GAP_NS, inquiry->span_ns / 100) || !middle->visits)
+    double gap = middle->value - least->value, whole_gap = gap / share_seen(inquiry, place);
+    if (gap < LEAST_GAP_NS || whole_gap < inquiry->span_ns / 100 || !middle->visits)
         return false;
     place->wait.gap_ns = (uint64_t)gap;
     place->ratio = least->value / middle->value;
@@ -150,7 +162,7 @@ static bool stands_out(struct inquiry *inquiry, struct suspicion *place)
     if (place->wait.count < MANY_VISITS)
         return place->ratio <= 0.5 && gap >= inquiry->span_ns / 10;
     double noise = hypot(middle->visits->scatter_ns, least->visits ? least->visits->scatter_ns : 0);
-    return (gap >= DEVIATIONS * noise && gap >= stretch_ns / 50) ||
+    return (gap >= DEVIATIONS * noise && whole_gap >= stretch_ns / 50) ||
            (place->ratio <= 0.5 && gap >= stretch_ns / 4);
 }
 
@@ -160,7 +172,7 @@ static bool stands_out(struct inquiry *inquiry, struct suspicion *place)
 static enum timing timing_of(struct inquiry *inquiry, const struct suspicion *place)
 {
     const struct visitor *least = place->visitors;
-    if (!least->visits)
+    if (!least->visits || share_seen(inquiry, place) < 1)
         return UNKNOWN_TIMING;
     const struct gp_process *own = least->rank->process;
     double steps = fmax(1, (double)place->wait.count - 1), gap = (double)place->wait.gap_ns / steps;
@@ -304,7 +316,7 @@ static void add_wait(struct inquiry *inquiry, struct suspicion *place)
     wait->basis = wait->basis ? wait->basis : "contrast";
     wait->late_ns = least->visits ? least->visits->total_ns : (uint64_t)least->value;
     wait->is_late_ns_bound = !least->visits;
-    wait->span_ns = (uint64_t)inquiry->span_ns;
+    wait->span_ns = (uint64_t)(inquiry->span_ns * share_seen(inquiry, place));
     for (size_t i = 0; i < place->count; i++)
         if (i < place->late_count)
             *GP_APPEND(wait->late_ranks) = (uint32_t)least[i].rank->process->rank;
@@ -357,9 +369,9 @@ static void conclude(struct gp_ranks *ranks)
     }
 }
 
-void gp_find_waits(struct gp_ranks *ranks)
+void gp_find_waits(struct gp_ranks *ranks, double recorded_share)
 {
-    struct inquiry inquiry = {.ranks = ranks};
+    struct inquiry inquiry = {ranks, .recorded_share = recorded_share};
     struct gp_rank *list = ranks->list.items;
     size_t count = 0;
     for (size_t i = 0; i < ranks->list.count; i++) {

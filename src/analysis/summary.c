@@ -98,7 +98,7 @@ static void finish(struct gp_tally *tally)
     gp_finish_counter_sums(&summary->readings);
     gp_finish_hot_spots(&summary->hot);
     gp_finish_stack_sums(&summary->stacks, summary->reader);
-    gp_ranks_finish(&summary->ranks, catalog);
+    gp_ranks_finish(&summary->ranks, catalog, &summary->coverage);
     summary->lost_samples = lost_samples(catalog);
     for (size_t i = 0; i < GP_SECTION_COUNT; i++) {
         struct gp_section *section = &summary->sections[i];

@@ -59,7 +59,7 @@ def test_check_lists_the_remarks_that_report_folds(tmp_path):
     assert len(remarks) == 9
     listed = gpuprof("check", recording.path, status=1).stdout.splitlines()[1:]
     assert sorted(line.strip() for line in listed) == sorted(remark["text"] for remark in remarks)
-    assert "and 6 more remarks" in gpuprof("report", recording.path).stdout
+    assert "(and 8 more like it)" in gpuprof("report", recording.path).stdout
 
 
 def test_damage_has_no_count_and_leaves_the_rest(tmp_path):
