@@ -65,7 +65,8 @@ bool gp_has_device_time(const struct gp_summary *summary, const struct gp_entry 
         return false;
     if (range->owned.count)
         return range->owned.timed;
-    return range->nested && (catalog->kernels || catalog->copies || catalog->commands);
+    return range->nested && !summary->coverage.paused_ns &&
+           (catalog->kernels || catalog->copies || catalog->commands);
 }
 
 /* A range that only launches is over long before its work is. */
