@@ -78,11 +78,10 @@ static void take_range(void *context, const struct gp_range_row *row)
 
 static void add_stretch(struct gp_stretches *stretches, struct stretch stretch)
 {
-    struct stretch *last = stretches->count ? &stretches->items[stretches->count - 1] : NULL;
-    if (last && stretch.begin_ns <= last->end_ns)
-        last->end_ns = GP_MAX(last->end_ns, stretch.end_ns);
-    else
+    if (!stretches->count || stretch.begin_ns > stretches->items[stretches->count - 1].end_ns)
         *GP_APPEND(*stretches) = stretch;
+    struct stretch *last = &stretches->items[stretches->count - 1];
+    last->end_ns = GP_MAX(last->end_ns, stretch.end_ns);
 }
 
 static void keep_chosen(struct search *search, const struct gp_catalog *catalog,

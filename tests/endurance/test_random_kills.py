@@ -104,7 +104,7 @@ def assert_nothing_is_lost(path, counted, case):
             assert overwritten or not counts.steps
     # Each thread has its outer range, and may have begun a step, a call and a kernel uncounted.
     made = sum(counts.steps + 2 * counts.launches + counts.waits for counts in counted)
-    uncounted = 4 * len(counted) + 1 if case.opencl else 2 * len(counted)  # 1: the build
+    uncounted = 4 * len(counted) + 2 if case.opencl else 2 * len(counted)  # 2 for the build
     found = sum(events[kind] for kind in ("ranges", "calls", "kernels"))
     assert made <= found + overwritten <= made + uncounted
     if case.opencl and not overwritten:

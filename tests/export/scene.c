@@ -28,6 +28,7 @@
  *   repeat COUNT ... end    $ in a word is the number of the innermost round
  *   thread ... end          fork ... end       run the block there, and wait for it
  *   exec                    goes on with the next line in a new image (not inside a block)
+ *   pause                   resume             as a program does
  *   kill                    exit STATUS        kill is SIGKILL
  */
 #include <errno.h>
@@ -379,6 +380,8 @@ static size_t play_line(const struct line *line, size_t at, uint64_t round)
         wait_until((IS("sleep") ? now() : origin) + number(word(line, 1)));
     else if (IS("exec"))
         play_in_new_image(at + 1);
+    else if (IS("pause") || IS("resume"))
+        gp_program_pauses(IS("pause"));
     else if (IS("kill"))
         raise(SIGKILL);
     else if (IS("exit"))

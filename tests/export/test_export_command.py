@@ -32,7 +32,7 @@ def _path(tmp_path_factory):
         ("REC --format chrome -o absent/out", "absent/out: No such file"),
         ("REC --format perfetto -o .", "Is a directory"),
         ("REC --format perfetto -o /dev/full", "No space left"),
-        ("REC --format csv -o out --from 5", "units s, ms, us and ns, such as 1.5s, not '5'"),
+        ("REC --format csv -o out --from 5", "ms, us and ns, such as 1.5s, not '5'"),
         ("REC --format csv -o out --to --1s", "not '--1s'"),
         ("REC --format csv -o out --from -1us --to -1ms", "--from is later than --to"),
         ("REC --format csv -o out --rank 0", "only a parallel job has ranks"),

@@ -1,11 +1,12 @@
 """Parts of a long or wide job: ranges, ranks, times from the end, and a part that Perfetto fits."""
 
 import json
+import os
 import re
 from collections import Counter
 
 import pytest
-from harness import Recording, gpuprof, program
+from harness import BUILD, Recording, gpuprof, program
 from scenes import SIGKILLED, play
 from viewer import Timeline
 
@@ -37,11 +38,11 @@ def names(path, table, *options):
     return sorted(lines[1:])
 
 
-def slices(path, *options):
-    """Those of events in a timeline, and the messages."""
+def slices(path, *options, categories=("mark", "range")):
+    """Some of those in a timeline, and the messages."""
     result = gpuprof("export", path, "--format", "chrome", "-o", "-", *options)
     events = json.loads(result.stdout)["traceEvents"]
-    return [one for one in events if one.get("cat") in ("mark", "range")], result.stderr
+    return [one for one in events if one.get("cat") in categories], result.stderr
 
 
 @pytest.fixture(scope="module", name="steps")
@@ -149,3 +150,37 @@ def test_a_window_is_found_in_a_crowded_moment(tmp_path):
     path = play(tmp_path, script + "\n").path
     window = re.search("--from.*", slices(path, "--viewer-limit", 100)[1])[0].split()
     assert 25 <= len(slices(path, *window)[0]) <= 50
+
+
+def test_ranges_and_ranks_are_found_among_hosts_whose_clocks_the_timeline_describes(tmp_path):
+    path = tmp_path / "job.gpuprof"
+    preloads = f"{os.environ.get('LD_PRELOAD', '')}:{BUILD}/tests/lib/libother-host.so"
+    for rank in range(2):
+        gpuprof(
+            *("record", "-q", "-o", path, "--job", "hosts", "--", program("scene")),
+            input=f"push meet\npop\npush only-{rank}\npop\n",
+            env={"RANK": rank, "WORLD_SIZE": 2, "PRETENDED_HOST": rank, "LD_PRELOAD": preloads},
+        )
+    options = "--range", "only-0", "--range", "only-1"
+    report = json.loads(gpuprof("report", path, "--format", "json", *options).stdout)
+    assert sorted(row["name"] for row in report["ranges"]) == ["only-0", "only-1"]
+    for more, absent in ("--range x", "'x'"), ("--rank 2", "rank 2"), ("--rank 0", "'only-1'"):
+        assert absent in gpuprof("report", path, *options, *more.split(), status=2).stderr
+    (note,), said = slices(path, "--align-on", "meet", categories=["about"])
+    assert "meet" in note["name"] and note["name"] in said
+    ranges = slices(path, "--align-on", "meet")[0]
+    first, second = [one["ts"] + one["dur"] for one in ranges if one["name"] == "meet"]
+    assert first == pytest.approx(second, abs=0.01)
+
+
+def test_the_timeline_and_a_table_say_when_a_process_was_recorded(tmp_path):
+    script = "call seen\nreturn\npause\ncall unseen\nreturn\nresume\ncall seen\nreturn\n"
+    recording = play(tmp_path, "resume\n" + script, options=["--paused"])
+    windows, calls = recording.table("windows"), recording.table("calls")
+    assert len(windows) == len(calls) == 2
+    for window, call in zip(windows, calls):
+        assert window["begin_ns"] <= call["begin_ns"] <= window["end_ns"]
+    shown = slices(recording.path, categories=["about"])[0]
+    assert [round(one["dur"] * 1000) for one in shown if one["name"] == "recorded"] == [
+        window["end_ns"] - window["begin_ns"] for window in windows
+    ]

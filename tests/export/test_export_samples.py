@@ -54,6 +54,11 @@ def test_queries_join_stacks_and_take_filters(recording):
     assert query(recording, total, "--kernel", "more") == ["60"]
 
 
+def test_samples_go_with_the_range_that_launched_their_kernel(recording):
+    sql = "select kernel, sum(count) from samples group by 1"
+    assert query(recording, sql, "--range", "step") == ["blend,900"]
+
+
 def test_a_window_leaves_samples_out(recording, tmp_path):
     export(recording, "csv", "-o", tmp_path, "--to", "1ns")
     for table in "samples", "host_samples", "stacks":

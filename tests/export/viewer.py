@@ -107,7 +107,8 @@ class Timeline:
         return only
 
     def events(self):
-        return Counter(one.event() for one in self.slices if one.category not in ("problem", "about"))
+        remarks = "problem", "about"
+        return Counter(one.event() for one in self.slices if one.category not in remarks)
 
     def arrows(self):
         return Counter((source.event(), target.event()) for source, target in self.flows)
