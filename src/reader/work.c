@@ -7,6 +7,7 @@
 
 #define MAX_SLICES 8192
 #define FEW 16
+#define LOOK_AHEAD ((size_t)2)
 
 /* What all work of one template has in common. */
 struct kind {
@@ -333,7 +334,8 @@ static void load(struct merger *merger, struct block *block)
             item.end_ns = gp_ticks_to_ns(scale, &line, item.end_ns);
         }
         item.end_ns = GP_MAX(item.end_ns, item.begin_ns);
-        block->items[block->count++] = item;
+        if (!block->image->horizon.ns || item.end_ns <= block->image->horizon.ns)
+            block->items[block->count++] = item;
     }
     if (has_details) {
         block->payload = unpacker->payload.items;
@@ -360,6 +362,18 @@ static void add_blocks(struct merger *merger, struct gp_image_state *image)
     }
 }
 
+/* Blocks take turns, and together they outgrow the caches. GCC drops a call that only prefetches.
+ */
+static inline __attribute__((always_inline)) void prefetch(const struct block *block)
+{
+    const struct item *later = &block->items[GP_MIN(block->next + LOOK_AHEAD, block->count - 1)];
+    const struct kind *kind = &block->kinds[later->kind];
+    __builtin_prefetch(kind);
+    __builtin_prefetch((const char *)kind + sizeof *kind / 2);
+    __builtin_prefetch(&kind->details);
+    __builtin_prefetch(&block->items[GP_MIN(block->next + 4 * LOOK_AHEAD, block->count)]);
+}
+
 static void merge(struct merger *merger)
 {
     while (merger->blocks.count) {
@@ -373,6 +387,7 @@ static void merge(struct merger *merger)
             load(merger, block);
         }
         if (block->next < block->count) {
+            prefetch(block);
             gp_heap_replace_least(&merger->blocks, block->items[block->next].begin_ns, block);
             continue;
         }
