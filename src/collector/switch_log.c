@@ -34,7 +34,10 @@ void gp_write_switch(struct gp_switch_file *log, struct gp_run_folder *folder, u
     uint64_t capacity = capacity_of(&folder->ring);
     if (folder->ring.keeps_oldest && log->count == capacity)
         return;
-    struct gp_logged_switch entry = {log->count++, gp_boot_ns(), position, 0};
+    /* Not the time now: the threads that the switch woke may have run since. */
+    const struct gp_switch_log *recent = &folder->switchboard->log;
+    uint64_t ns = recent->entries[(recent->count - 1) % GP_REMEMBERED_SWITCHES].since_ns;
+    struct gp_logged_switch entry = {log->count++, ns, position, 0};
     entry.checksum = GP_CHECKSUM(&entry);
     if (store(folder->path, &entry, entry.number % capacity) || log->has_failed)
         return;

@@ -15,7 +15,7 @@ struct gp_switch_file {
     bool has_failed;
 };
 
-/* For each change of the run's position. */
+/* For each change of the run's position, once the switchboard has it. */
 void gp_write_switch(struct gp_switch_file *log, struct gp_run_folder *folder, uint32_t position);
 
 #endif

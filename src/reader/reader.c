@@ -7,6 +7,7 @@
 #include "reader/launches.h"
 #include "reader/sampling.h"
 #include "reader/unpack.h"
+#include "reader/windows.h"
 
 #define QUIET_NS GP_NS_PER_S /* before progress is shown */
 #define KEPT_MEMORY (8 << 20)
@@ -79,6 +80,8 @@ void gp_reader_read(struct gp_reader *reader, const struct gp_visitor *visitor)
         gp_read_work(reader, images + first, end - first);
         gp_read_samples(reader, images + first, end - first);
     }
+    for (size_t i = 0; i < reader->images.count; i++)
+        gp_check_windows(reader, &images[i]->process);
     if (!reader->is_part)
         gp_end_progress(reader);
     gp_end_later_passes(reader);

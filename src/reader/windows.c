@@ -25,6 +25,7 @@ struct run_switches {
     struct gp_logged_switch *items;
     size_t count;
     size_t capacity;
+    uint64_t file_size;
 };
 
 static struct gp_image_state *image_of(const struct gp_reader *reader,
@@ -33,8 +34,8 @@ static struct gp_image_state *image_of(const struct gp_reader *reader,
     return reader->images.items[process->index];
 }
 
-/* In order. */
-static struct events load_own(struct gp_reader *reader, struct gp_image_state *image)
+/* In order. It counts damage each time. */
+static struct events unpack_own(struct gp_reader *reader, struct gp_image_state *image)
 {
     struct events events = {0};
     struct gp_unpacker unpacker = {0};
@@ -51,6 +52,14 @@ static struct events load_own(struct gp_reader *reader, struct gp_image_state *i
     }
     reader->next_progress_ns = next_progress_ns;
     gp_unpacker_free(&unpacker);
+    return events;
+}
+
+static struct events load_own(struct gp_reader *reader, struct gp_image_state *image)
+{
+    uint32_t damaged_parts = image->damaged_parts; /* gp_check_windows counts them */
+    struct events events = unpack_own(reader, image);
+    image->damaged_parts = damaged_parts;
     return events;
 }
 
@@ -71,8 +80,8 @@ static struct run_switches load_run(const struct gp_run_state *run)
     if (file < 0)
         return switches;
     struct gp_logged_switch some[256];
-    for (uint64_t offset = 0, size; (size = gp_read_at(file, some, sizeof some, offset));
-         offset += size)
+    for (size_t size; (size = gp_read_at(file, some, sizeof some, switches.file_size));
+         switches.file_size += size)
         for (size_t i = 0; i < size / sizeof *some; i++)
             if (some[i].checksum == GP_CHECKSUM(&some[i]))
                 *GP_APPEND(switches) = some[i];
@@ -80,6 +89,21 @@ static struct run_switches load_run(const struct gp_run_state *run)
     if (switches.count)
         qsort(switches.items, switches.count, sizeof *switches.items, by_number);
     return switches;
+}
+
+void gp_check_windows(struct gp_reader *reader, const struct gp_process *process)
+{
+    struct gp_image_state *image = image_of(reader, process);
+    free(unpack_own(reader, image).items);
+    if (image != image->run->program || image->run->is_active)
+        return;
+    struct run_switches run = load_run(image->run);
+    if (run.count * sizeof *run.items != run.file_size)
+        gp_remark(reader, "damage", true,
+                  "%s/" GP_SWITCHES_FILE " is damaged: some pauses may be taken for idle time, or "
+                  "the reverse",
+                  image->run->path);
+    free(run.items);
 }
 
 static void add_stretch(struct gp_windows *windows, uint64_t begin_ns, uint64_t end_ns,

@@ -20,6 +20,9 @@ struct gp_windows {
 /* The last window ends with the process, so call it after reading. Free recorded.items. */
 struct gp_windows gp_find_windows(struct gp_reader *reader, const struct gp_process *process);
 
+/* Part of reading: finds damage to what the rest of this file reads. */
+void gp_check_windows(struct gp_reader *reader, const struct gp_process *process);
+
 /* How much of that stretch lies outside the windows. */
 uint64_t gp_paused_within(const struct gp_windows *windows, struct gp_stretch stretch);
 
