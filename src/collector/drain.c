@@ -466,6 +466,7 @@ bool gp_drain_mark(struct gp_drain *drain, struct gp_workbench *bench,
     if (bench->ring.until_ns) {
         struct gp_account account = drain->account;
         account.until_ns = bench->ring.until_ns;
+        account.events += drain->ledger.launches.begun;
         for (size_t i = 0; i < drain->units.count; i++) {
             account.events += drain->units.items[i].discarded_events;
             account.samples += drain->units.items[i].discarded_samples;

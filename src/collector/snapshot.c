@@ -138,6 +138,7 @@ static void save_run(struct saver *saver, const struct gp_run_folder *folder, co
     write_file(saver, draft, GP_SNAPSHOT_FILE, streams, size, sizeof *snapshot);
 }
 
+/* And finishes the long copies. */
 static void save_shared_files(struct saver *saver, const char *recording, const char *snapshot)
 {
     save_file(saver, recording, snapshot, GP_JOB_FILE, false);
@@ -146,22 +147,48 @@ static void save_shared_files(struct saver *saver, const char *recording, const 
     save_folder(saver, from, to, true);
     free(from);
     free(to);
+    for (size_t i = 0; i < saver->long_copies.count; i++)
+        run_copy(saver, saver->long_copies.items[i]);
+    saver->long_copies.count = 0;
 }
 
-/* Unless another run has saved its part there. */
-static void remove_if_unused(const char *snapshot)
+static bool move_part(const char *from, const char *to, const char *run)
+{
+    char *source = gp_format("%s/%s", from, run), *target = gp_format("%s/%s", to, run);
+    bool is_moved = !rename(source, target);
+    free(source);
+    free(target);
+    return is_moved;
+}
+
+static bool has_part(const char *snapshot, const char *run)
+{
+    char *path = gp_format("%s/%s/" GP_SNAPSHOT_FILE, snapshot, run);
+    bool is_there = !access(path, F_OK);
+    free(path);
+    return is_there;
+}
+
+static bool has_other_parts(const char *snapshot, const char *run)
 {
     DIR *listing = opendir(snapshot);
-    bool is_used = !listing;
-    for (const struct dirent *entry; !is_used && (entry = readdir(listing));) {
-        char *path = gp_format("%s/%s/" GP_SNAPSHOT_FILE, snapshot, entry->d_name);
-        is_used = !access(path, F_OK);
-        free(path);
-    }
+    bool has_other = !listing;
+    for (const struct dirent *entry; !has_other && (entry = readdir(listing));)
+        has_other = strcmp(entry->d_name, run) && has_part(snapshot, entry->d_name);
     if (listing)
         closedir(listing);
-    if (!is_used)
-        gp_remove_tree(snapshot);
+    return has_other;
+}
+
+/* Each run removes its own part, and the last the whole. Both leave a reader's sight first. */
+static void remove_part(const char *snapshot, const char *run, const char *draft)
+{
+    if (has_other_parts(snapshot, run) && !mkdir(draft, 0777)) {
+        move_part(snapshot, draft, run);
+        gp_remove_tree(draft);
+    }
+    if (!has_other_parts(snapshot, run) && !rename(snapshot, draft))
+        gp_remove_tree(draft);
 }
 
 static int by_name(const struct dirent **left, const struct dirent **right)
@@ -169,29 +196,25 @@ static int by_name(const struct dirent **left, const struct dirent **right)
     return strverscmp((*left)->d_name, (*right)->d_name);
 }
 
-/* Each run removes its own parts, and first takes them out of a reader's sight. */
 static void thin_out(const char *snapshots, const char *run, const char *suffix, const char *draft)
 {
     struct dirent **entries = NULL;
     int count = scandir(snapshots, &entries, NULL, by_name);
-    GP_ARRAY(char *) parts = {0};
+    GP_ARRAY(char *) found = {0};
     for (int i = 0; i < count; i++) {
-        char *part = gp_format("%s/%s/%s", snapshots, entries[i]->d_name, run);
-        if (ends_in(entries[i]->d_name, suffix) && !access(part, F_OK))
-            *GP_APPEND(parts) = part;
+        char *snapshot = gp_format("%s/%s", snapshots, entries[i]->d_name);
+        if (ends_in(snapshot, suffix) && has_part(snapshot, run))
+            *GP_APPEND(found) = snapshot;
         else
-            free(part);
+            free(snapshot);
         free(entries[i]);
     }
-    for (size_t i = 0; i < parts.count; i++) {
-        if (i && i + NEWEST_KEPT < parts.count && !rename(parts.items[i], draft)) {
-            gp_remove_tree(draft);
-            *strrchr(parts.items[i], '/') = '\0';
-            remove_if_unused(parts.items[i]);
-        }
-        free(parts.items[i]);
+    for (size_t i = 0; i < found.count; i++) {
+        if (i && i + NEWEST_KEPT < found.count)
+            remove_part(found.items[i], run, draft);
+        free(found.items[i]);
     }
-    free(parts.items);
+    free(found.items);
     free(entries);
 }
 
@@ -201,20 +224,18 @@ bool gp_write_snapshot(const struct gp_run_folder *folder, struct gp_snapshot_re
     char *recording = gp_copy_text(folder->path, (size_t)(run - folder->path));
     char *snapshots = gp_format("%s" GP_SNAPSHOTS_FOLDER, recording);
     char *snapshot = gp_format("%s/%s", snapshots, request->name);
-    char *part = gp_format("%s/%s", snapshot, run);
-    char *draft = gp_format("%s/.%s", snapshots, run); /* until it is whole */
+    char *draft = gp_format("%s/.%s", snapshots, run); /* a recording with this run alone */
+    char *part = gp_format("%s/%s", draft, run);
     struct saver saver = {.request = request};
     make_folder(&saver, snapshots);
-    save_run(&saver, folder, draft);
-    make_folder(&saver, snapshot);
-    save_shared_files(&saver, recording, snapshot);
-    for (size_t i = 0; i < saver.long_copies.count; i++)
-        run_copy(&saver, saver.long_copies.items[i]);
-    require(&saver, saver.error || !rename(draft, part));
-    if (saver.error) {
-        gp_remove_tree(draft);
-        remove_if_unused(snapshot);
+    make_folder(&saver, draft);
+    save_run(&saver, folder, part);
+    save_shared_files(&saver, recording, draft);
+    if (!saver.error && rename(draft, snapshot)) { /* another run was first */
+        save_shared_files(&saver, recording, snapshot);
+        require(&saver, saver.error || move_part(draft, snapshot, run));
     }
+    gp_remove_tree(draft);
     static const char *const automatic[] = {GP_DEATH_SUFFIX, GP_TRIGGER_SUFFIX};
     for (size_t i = 0; i < GP_COUNT_OF(automatic); i++)
         if (ends_in(request->name, automatic[i]))

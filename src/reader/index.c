@@ -140,6 +140,8 @@ static void index_stream(struct indexer *indexer, bool takes_images)
     image->stream_size = walk.offset;
     if (image->run->bounds.snapshot && image->stream_file >= 0) {
         image->is_alive = saved_size;
+        if (saved_size)
+            image->horizon = image->run->bounds.snapshot->taken;
         image->damaged_parts += saved_size ? walk.offset != saved_size : !image->is_closed;
     }
 }
@@ -204,6 +206,8 @@ static void salvage_account(struct gp_image_state *image, int file)
 static void salvage_spool(struct indexer *indexer, int file)
 {
     struct gp_image_state *image = indexer->image;
+    const struct gp_run_setup *setup = &image->run->file.setup;
+    struct gp_clock_pair now = gp_pair_clocks(setup->clock);
     struct gp_spool *spool = gp_allocate(sizeof *spool);
     if (gp_read_at(file, spool, sizeof *spool, 0) != sizeof *spool ||
         spool->magic != GP_SPOOL_MAGIC) {
@@ -221,6 +225,8 @@ static void salvage_spool(struct indexer *indexer, int file)
     image->is_described = image->has_spool = true;
     indexer->expected_blocks = spool->stream_blocks;
     image->is_alive = gp_image_is_alive(spool, file);
+    if (image->is_alive && setup->clock_space == gp_clock_space())
+        image->horizon = now;
     for (size_t i = 0; i < image->pieces.count; i++)
         if (image->pieces.items[i].type == GP_CHUNK_DEFINITIONS &&
             gp_load_payload(indexer->reader, image, &image->pieces.items[i], &indexer->data))

@@ -114,6 +114,8 @@ void gp_settle_stretch(struct gp_reader *reader, struct gp_run_state *run, size_
         image->real_begin_ns = process->begin_ns;
         image->real_end_ns = process->end_ns;
         image->from_ns = bounds->from_ns;
+        if (image->horizon.ns < image->from_ns) /* the ring has turned past it meanwhile */
+            image->horizon = (struct gp_clock_pair){0};
         image->until_ns = bounds->until_ns ? bounds->until_ns : UINT64_MAX;
         process->kept_from_ns = bounds->from_ns ? bounds->from_ns - GP_KEPT_MARGIN_NS : 0;
         process->kept_until_ns = bounds->until_ns ? bounds->until_ns + GP_KEPT_MARGIN_NS : 0;

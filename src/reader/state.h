@@ -97,6 +97,9 @@ struct gp_image_state {
     uint64_t last_sample_ns;          /* a sign of life */
     GP_ARRAY(struct gp_piece) pieces; /* by type, writer, sequence and record */
 
+    /* A live image's chunks are taken one after the other, so only up to this moment do they agree.
+     * What came later is left for the next reading. Zeroed if there is none. */
+    struct gp_clock_pair horizon;
     uint64_t from_ns; /* the stretch that is kept */
     uint64_t until_ns;
     uint64_t real_begin_ns; /* of its process, before that was clipped */

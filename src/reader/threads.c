@@ -207,8 +207,15 @@ bool gp_advance_threads(struct gp_reader *reader, struct gp_image_state *image, 
     if (!lane->unpacker.left)
         load_piece(lane);
     struct gp_template *template;
-    for (int i = 0; i < RECORDS_PER_TURN && (template = gp_next_record(&lane->unpacker)); i++)
+    const uint64_t horizon = image->horizon.ticks ? image->horizon.ticks : UINT64_MAX;
+    for (int i = 0; i < RECORDS_PER_TURN && (template = gp_next_record(&lane->unpacker)); i++) {
+        if (lane->unpacker.time > horizon) {
+            lane->unpacker.left = 0;
+            lane->next_piece = lane->end_piece;
+            break;
+        }
         apply(lane, template);
+    }
     gp_extend_life(image, lane->spans.now_ns);
     if (lane->unpacker.left) {
         gp_heap_replace_least(heap, lane->spans.now_ns, lane);

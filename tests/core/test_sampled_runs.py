@@ -33,7 +33,7 @@ def test_check_finds_damage_among_samples(tmp_path):
     assert recording.check()["whole"]
     (stream,) = recording.path.glob("*/*.stream")
     data = bytearray(stream.read_bytes())
-    block = data.index(b"\x89BLK\x04\x00\x05")
+    block = data.index(b"\x89BLK\x05\x00\x05")
     data[block + 100] ^= 1
     stream.write_bytes(data)
     assert not recording.check()["whole"]

@@ -55,7 +55,6 @@ def test_what_began_before_the_stretch_is_clipped_to_it(turned):
     assert turned.report()["wall_ns"] == int(end_ns) - int(begin_ns)
 
 
-@pytest.mark.threads
 @pytest.mark.parametrize("foreign", [0, 1])
 def test_threads_and_a_vendors_buffers(tmp_path, foreign):
     words = JOB, STEPS // 3, "threads=3", "hangs=1", f"foreign={foreign}"
