@@ -17,16 +17,16 @@ static uint64_t capacity_of(const struct gp_ring_request *ring)
     return ring->size ? GP_MAX(share, LEAST_CAPACITY) : UINT64_MAX;
 }
 
-/* Closing makes it visible to the other clients of a network file system. */
-static bool store(const char *folder, const struct gp_logged_switch *entry, uint64_t place)
+static bool store(struct gp_switch_file *log, const char *folder,
+                  const struct gp_logged_switch *entry, uint64_t place)
 {
-    char *path = gp_format("%s/" GP_SWITCHES_FILE, folder);
-    int file = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-    free(path);
-    if (file < 0)
-        return false;
-    bool is_written = gp_write_at(file, entry, sizeof *entry, place * sizeof *entry);
-    return !close(file) && is_written;
+    if (!log->is_open) {
+        char *path = gp_format("%s/" GP_SWITCHES_FILE, folder);
+        log->file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        log->is_open = log->file >= 0;
+        free(path);
+    }
+    return log->is_open && gp_write_at(log->file, entry, sizeof *entry, place * sizeof *entry);
 }
 
 void gp_write_switch(struct gp_switch_file *log, struct gp_run_folder *folder, uint32_t position)
@@ -39,7 +39,7 @@ void gp_write_switch(struct gp_switch_file *log, struct gp_run_folder *folder, u
     uint64_t ns = recent->entries[(recent->count - 1) % GP_REMEMBERED_SWITCHES].since_ns;
     struct gp_logged_switch entry = {log->count++, ns, position, 0};
     entry.checksum = GP_CHECKSUM(&entry);
-    if (store(folder->path, &entry, entry.number % capacity) || log->has_failed)
+    if (store(log, folder->path, &entry, entry.number % capacity) || log->has_failed)
         return;
     log->has_failed = true;
     char *text = gp_format("cannot write " GP_SWITCHES_FILE " in %s: %s; some pauses will look "

@@ -12,6 +12,8 @@ struct gp_run_folder;
 /* Start it zeroed. */
 struct gp_switch_file {
     uint64_t count;
+    int file; /* if it is open; the run folder flushes and closes it */
+    bool is_open;
     bool has_failed;
 };
 
