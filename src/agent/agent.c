@@ -155,10 +155,24 @@ bool gp_attach(void)
     return gp_agent.run;
 }
 
+/* Its clock pairs and record's cannot lie on one line. A stepped wall clock alone does no harm. */
+static void check_boot_clock(const struct gp_run_setup *setup)
+{
+    int saved_errno = errno;
+    if (llabs(gp_realtime_offset_ns() - setup->realtime_offset_ns) > (int64_t)GP_NS_PER_MS &&
+        gp_clock_space() != setup->clock_space)
+        gp_notice(GP_MISSING, "clock",
+                  "times are wrong: a process has another boot clock than gpuprof record, as in a "
+                  "time namespace or on another host; start record there, beside the program");
+    errno = saved_errno;
+}
+
 __attribute__((constructor)) static void attach_at_load(void)
 {
-    if (gp_attach())
-        gp_watch_host();
+    if (!gp_attach())
+        return;
+    check_boot_clock(&gp_agent.run->setup);
+    gp_watch_host();
 }
 
 void gp_lock(struct gp_guard *guard)

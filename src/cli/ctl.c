@@ -32,6 +32,7 @@ static const char usage[] =
 #define NAP_NS_PER_RUN (GP_NS_PER_MS / 4) /* on top, for the file server's sake */
 #define TOUCH_NS GP_NS_PER_S
 #define MOST_NAMED 8
+#define FIRST_STEERED_VERSION 5
 
 enum {
     EXIT_NOT_ALL = 1,
@@ -46,6 +47,7 @@ enum {
 
 struct errand {
     const char *recording;
+    unsigned version;
     const char *verb;
     struct gp_order order;
     char *snapshot; /* of a dump */
@@ -92,6 +94,17 @@ static bool is_over(const struct errand *errand, const struct gp_roster *roster)
                           "is silent"
                         : "has finished");
     return roster->count;
+}
+
+/* If the orders were deleted, the runs still count on from the last. */
+static uint64_t last_obeyed(const struct gp_roster *roster)
+{
+    uint64_t last = 0;
+    for (size_t i = 0; i < roster->count; i++) {
+        struct gp_answer answer = gp_read_answer(roster->items[i].path);
+        last = GP_MAX(last, answer.obeyed);
+    }
+    return last;
 }
 
 static void place(struct errand *errand)
@@ -185,7 +198,8 @@ static bool complete_snapshot(struct errand *errand, const struct gp_roster *ros
     }
     for (size_t i = 0; i < roster->count; i++) {
         const struct gp_member *member = &roster->items[i];
-        int error = member->life == GP_RUN_LIVES ? 0 : gp_add_remains(member, errand->snapshot);
+        int error =
+            member->life == GP_RUN_LIVES ? 0 : gp_add_remains(member->path, errand->snapshot);
         if (error)
             blame(errand, member,
                   gp_format("it is over, and its files cannot be linked: %s", strerror(error)));
@@ -199,9 +213,13 @@ static int give_order(struct errand *errand)
     refuse_others(errand);
     struct gp_roster roster = gp_read_roster(errand->recording);
     bool is_too_late = is_over(errand, &roster);
+    if (gp_next_order_number(errand->recording) == 1)
+        errand->order.number = last_obeyed(&roster);
     gp_free_roster(&roster);
     if (is_too_late)
         return EXIT_NOT_RUNNING;
+    if (errand->version < FIRST_STEERED_VERSION)
+        gp_fatal("%s is being made by an older gpuprof, which takes no orders", errand->recording);
     place(errand);
     /* A run that is not listed now will find the order before its program starts. */
     roster = gp_read_roster(errand->recording);
@@ -215,7 +233,7 @@ static int give_order(struct errand *errand)
     return errand->failures || !has_result ? EXIT_NOT_ALL : 0;
 }
 
-static void check_recording(const char *recording)
+static unsigned version_of(const char *recording)
 {
     struct gp_job job;
     int error = gp_read_job(recording, &job);
@@ -225,6 +243,7 @@ static void check_recording(const char *recording)
         gp_fatal("cannot read %s: %s", recording, strerror(error));
     if (job.version > GP_FORMAT_VERSION)
         gp_fatal("%s was begun by a newer gpuprof; use that one", recording);
+    return job.version;
 }
 
 int gp_command_ctl(int argc, char **argv)
@@ -260,7 +279,7 @@ int gp_command_ctl(int argc, char **argv)
         gp_fatal("--for goes only with start");
     if (wants_json && errand.order.kind)
         gp_fatal("--json goes only with status");
-    check_recording(recording);
+    errand.version = version_of(recording);
     if (!errand.order.kind) {
         gp_print_status(recording, wants_json);
         return 0;

@@ -118,13 +118,13 @@ static void record_pass(struct recording *job, const struct gp_run_request *run,
     struct gp_trigger_watch *triggers = gp_open_triggers(&folder, &job->request->triggers);
     struct gp_control *control = gp_open_control(&folder, schedule);
     int status = gp_collect(&folder, start(&folder, run), control, triggers);
-    gp_close_control(control);
     gp_close_triggers(triggers);
     if (pass == 1)
         job->notices = folder.notices;
     else
         free(folder.notices.items);
     gp_close_run_folder(&folder);
+    gp_close_control(control);
     gp_stop_supervising();
     free(folder.path);
     if (status && pass > 1 && !job->recorded.wait_status)

@@ -65,7 +65,6 @@ int gp_collect(struct gp_run_folder *folder, pid_t program, struct gp_control *c
     dump_if_due(control, drains, triggers, true);
     gp_end_control(control);
     gp_close_drains(drains);
-    gp_show_closed(folder);
     if (yields) /* the next program would inherit it */
         sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
     return status.wait_status;

@@ -204,7 +204,7 @@ static void add_runs_that_are_gone(const struct gp_control *control, const char 
     struct gp_roster roster = gp_read_roster(control->recording);
     for (size_t i = 0; i < roster.count; i++)
         if (roster.items[i].life != GP_RUN_LIVES)
-            gp_add_remains(&roster.items[i], snapshot);
+            gp_add_remains(roster.items[i].path, snapshot);
     gp_free_roster(&roster);
 }
 
@@ -217,7 +217,8 @@ static void order_dump(struct gp_control *control, enum gp_order_kind kind, cons
     int error = EEXIST;
     for (int i = 0; error == EEXIST && i < MOST_COLLISIONS; i++) {
         /* The number first: then any order that is not seen here takes it away. */
-        order.number = gp_next_order_number(control->recording);
+        uint64_t next = gp_next_order_number(control->recording);
+        order.number = GP_MAX(next, control->answer.obeyed + 1);
         obey_orders(control);
         if (*others_ns && gp_boot_ns() - *others_ns < same_ns)
             return;
@@ -261,6 +262,15 @@ void gp_end_control(struct gp_control *control)
 
 void gp_close_control(struct gp_control *control)
 {
+    struct gp_orders orders =
+        gp_read_orders(control->recording, control->owner, control->answer.obeyed);
+    for (size_t i = 0; i < orders.count; i++) {
+        char *snapshot = gp_snapshot_path(control->recording, &orders.items[i]);
+        if (gp_orders_dump(&orders.items[i])) /* if that is not there yet, its maker adds this */
+            gp_add_remains(control->folder->path, snapshot);
+        free(snapshot);
+    }
+    free(orders.items);
     free(control->recording);
     free(control);
 }

@@ -25,6 +25,8 @@ void gp_order_dump_for_death(struct gp_control *control, const char *reason);
 
 /* After the program has ended: obeys the orders that are left. */
 void gp_end_control(struct gp_control *control);
+
+/* After the folder is closed: adds it to the snapshots that were ordered meanwhile. */
 void gp_close_control(struct gp_control *control);
 
 #endif

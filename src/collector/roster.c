@@ -93,10 +93,10 @@ static int link_files(DIR *from, const char *part)
     return error;
 }
 
-int gp_add_remains(const struct gp_member *member, const char *snapshot)
+int gp_add_remains(const char *run_path, const char *snapshot)
 {
-    char *part = gp_format("%s/%s", snapshot, basename(member->path));
-    DIR *from = mkdir(part, 0777) ? NULL : opendir(member->path);
+    char *part = gp_format("%s/%s", snapshot, basename(run_path));
+    DIR *from = mkdir(part, 0777) ? NULL : opendir(run_path);
     int error = from ? link_files(from, part) : errno;
     if (from)
         closedir(from);

@@ -35,6 +35,6 @@ bool gp_refresh_member(struct gp_member *member);
 
 /* For a run that no longer lives: makes its files, as they are, its part of `snapshot`, unless it
  * has one. Returns 0 or an errno value. */
-int gp_add_remains(const struct gp_member *member, const char *snapshot);
+int gp_add_remains(const char *run_path, const char *snapshot);
 
 #endif

@@ -251,13 +251,6 @@ void gp_show_pause(struct gp_run_folder *folder)
     store_status(folder, folder->shared->status, true);
 }
 
-void gp_show_closed(struct gp_run_folder *folder)
-{
-    struct gp_run_status status = folder->shared->status;
-    status.has_ended = GP_RUN_CLOSED;
-    store_status(folder, status, true);
-}
-
 void gp_pause_run(struct gp_run_folder *folder, bool pauses, bool is_order)
 {
     struct gp_switchboard *board = folder->switchboard;
@@ -367,8 +360,14 @@ void gp_close_run_folder(struct gp_run_folder *folder)
             remove_entry(folder->path, GP_SPOOL_LINK);
             remove_own_files(folder->spool_path);
         }
-        close(folder->shared_file);
     }
+    struct gp_run_status status = folder->shared->status;
+    if (status.has_ended) {
+        status.has_ended = GP_RUN_CLOSED;
+        store_status(folder, status, true);
+    }
+    if (folder->spools_elsewhere)
+        close(folder->shared_file);
     munmap(folder->shared, sizeof *folder->shared);
     close(folder->file);
     free(folder->spool_path);

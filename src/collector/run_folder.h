@@ -51,9 +51,6 @@ void gp_write_run_status(struct gp_run_folder *folder, struct gp_run_status stat
 /* Stores `shows_pause` at once. */
 void gp_show_pause(struct gp_run_folder *folder);
 
-/* The last word in the status: see GP_RUN_CLOSED. */
-void gp_show_closed(struct gp_run_folder *folder);
-
 /* Switches all agents, at once; those that have switched themselves only if it `is_order`. It may
  * be called before the program starts. */
 void gp_pause_run(struct gp_run_folder *folder, bool pauses, bool is_order);

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from control.steering import Job, job_fixture, numbers, wait_until  # noqa: F401
-from harness import GPUPROF, Recording, gpuprof, run
+from harness import GPUPROF, Recording, gpuprof, program, run
 
 RING = "--ring", "256K"
 COLLEAGUE = 4321
@@ -82,6 +82,21 @@ def test_old_orders_go_but_the_state_stays(job):
     assert not snapshots(job)
 
 
+def test_orders_go_on_when_their_folder_was_deleted(job):
+    steered = job.run()
+    job.ctl("stop")
+    shutil.rmtree(job.path / "control")
+    job.ctl("start")
+    assert not steered.is_paused()
+
+
+def test_the_run_file_of_a_ring_does_not_grow_with_time(tmp_path):
+    ages = sorted(map(int, run(program("heartbeats"), tmp_path, 50_000).stdout.split()))
+    size = next(tmp_path.glob("*/run")).stat().st_size
+    assert size < 11_000 and ages[:16] == list(range(16)) and ages[-1] > 40_000
+    assert all(older - age <= max(age // 8, 1) for age, older in zip(ages, ages[1:]))
+
+
 def test_status_counts_what_the_recording_holds(job):
     ranks = [job.run(*RING, rank=rank, of=5) for rank in range(4)]
     ranks[0].do("flood 100000")
@@ -133,18 +148,18 @@ def test_another_user_is_refused(shared_job):
 
 
 def test_what_another_user_wrote_is_ignored(shared_job):
-    (program,) = shared_job.runs
-    program.process.send_signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, program.process.pid, os.WSTOPPED)
+    (steered,) = shared_job.runs
+    steered.process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, steered.process.pid, os.WSTOPPED)
     shared_job.ctl("start", "--timeout", "0", status=1)
     orders = shared_job.path / "control"
     os.chown(orders / "1", COLLEAGUE, COLLEAGUE)
     (orders / "2").write_text("start\n")
-    program.process.send_signal(signal.SIGCONT)
+    steered.process.send_signal(signal.SIGCONT)
     dump(shared_job)  # so it has looked at those
-    assert program.is_paused()
+    assert steered.is_paused()
     shared_job.ctl("start")
-    assert not program.is_paused()
+    assert not steered.is_paused()
 
 
 @pytest.mark.parametrize(
