@@ -182,6 +182,15 @@ static void add_definitions(const struct gp_catalog *source, int32_t place_on_ho
     }
 }
 
+/* A round is not divided, so some ranks get one more than others. */
+static uint64_t rounds_of(int32_t rank, int32_t processes, uint64_t events)
+{
+    uint64_t distinct = (uint64_t)GP_MIN(processes, DISTINCT_RANKS);
+    uint64_t turn = (uint64_t)rank % distinct, rows_of_all = rows * (uint64_t)processes;
+    uint64_t of_distinct = (events * distinct + rows_of_all - 1) / rows_of_all;
+    return GP_MAX((turn + 1) * of_distinct / distinct - turn * of_distinct / distinct, 1);
+}
+
 int main(int argc, char **argv)
 {
     int32_t rank_count = argc == 6 ? (int32_t)strtol(argv[4], NULL, 10) : 0;
@@ -199,11 +208,12 @@ int main(int argc, char **argv)
     uint64_t first_ns = host_events.items[0].ns;
     uint64_t length_ns = gp_reader_catalog(reader)->end_ns - first_ns + GP_NS_PER_MS;
     int32_t processes = GP_MAX(rank_count, 1);
-    uint64_t rows_of_all = rows * (uint64_t)processes;
-    uint64_t rounds = (strtoull(argv[3], NULL, 10) + rows_of_all - 1) / rows_of_all;
+    uint64_t wanted = strtoull(argv[3], NULL, 10), events = 0;
     static struct blocks played[DISTINCT_RANKS];
     begin_recording(argv[2]);
     for (int32_t rank = 0; rank < processes; rank++) {
+        uint64_t rounds = rounds_of(rank, processes, wanted);
+        events += rounds * rows;
         begin_process((struct role){rank, rank_count, rank / per_host});
         if (rank >= DISTINCT_RANKS)
             repeat_blocks(&played[rank % DISTINCT_RANKS]);
@@ -215,6 +225,6 @@ int main(int argc, char **argv)
         end_process(rounds * length_ns);
     }
     gp_reader_close(reader);
-    printf("%" PRIu64 "\n", rounds * rows_of_all);
+    printf("%" PRIu64 "\n", events);
     return 0;
 }

@@ -2,7 +2,7 @@
 option(GPUPROF_TESTS "Build the programs that tests and benchmarks run" OFF)
 option(GPUPROF_MPI "Build gpuprof-mpi if there is an MPI" ON)
 option(GPUPROF_WERROR "Treat warnings as errors" OFF)
-option(GPUPROF_REQUIRE_BACKENDS "Fail if the headers for a back end, or MPI, are missing" OFF)
+option(GPUPROF_REQUIRE_BACKENDS "Fail if the headers for a back end are missing" OFF)
 set(GPUPROF_SANITIZE "" CACHE STRING "A value for -fsanitize=")
 set(GPUPROF_SYSROOT "" CACHE PATH "Build the code for the profiled process against this C library")
 

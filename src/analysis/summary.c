@@ -141,7 +141,8 @@ void gp_summarize(struct gp_summary *summary, struct gp_reader *whole,
 {
     *summary = summary_of(whole);
     struct gp_tally tally = {.summary = summary};
-    gp_read_by_host(whole, selection, &(struct gp_host_task){&tally, read_host, merge_host}, team);
+    gp_read_by_host(whole, selection, &(struct gp_host_task){&tally, read_host, merge_host, true},
+                    team);
     finish(&tally);
     gp_tally_free(&tally);
 }
@@ -149,7 +150,7 @@ void gp_summarize(struct gp_summary *summary, struct gp_reader *whole,
 void gp_help_summarize(struct gp_reader *whole, const struct gp_selection *selection,
                        const struct gp_team *team)
 {
-    gp_help_read(whole, selection, &(struct gp_host_task){.read = read_host}, team);
+    gp_help_read(whole, selection, &(struct gp_host_task){NULL, read_host, NULL, true}, team);
 }
 
 void gp_summary_free(struct gp_summary *summary)

@@ -108,6 +108,10 @@ static void read_host(struct reading *reading, size_t host)
     reading->task->read(reading->task->context, part, &results);
     whole->next_progress_ns = part->next_progress_ns;
     whole->shows_progress |= part->shows_progress;
+    if (reading->task->tells_names_apart && !gp_has_marker_ids(&part->names))
+        gp_remark(part, "note", false,
+                  "some hosts have too many names of ranges and marks: a name's row lacks what "
+                  "such a host sums as \"other\"");
     gp_save_number(&reading->parcel, gp_found_chosen_ranges(part));
     gp_save_findings(part, &reading->parcel);
     gp_save_bytes(&reading->parcel, results.bytes.items, results.bytes.count);

@@ -23,6 +23,7 @@ struct gp_host_task {
     void (*read)(void *context, struct gp_reader *part, struct gp_parcel *parcel);
     /* Loads them, in the order of the hosts; or NULL. */
     void (*merge)(void *context, struct gp_parcel *parcel);
+    bool tells_names_apart; /* so a host that runs out of ids for them needs a remark */
 };
 
 /* Like gp_reader_open, but it only finds the runs and their hosts. */

@@ -51,13 +51,17 @@ struct gp_name gp_known_name(struct gp_names *names, const char *text, size_t si
     return intern(names, text, size, false);
 }
 
+bool gp_has_marker_ids(const struct gp_names *names)
+{
+    return names->marker_count < GP_MARKER_NAME_LIMIT &&
+           names->marker_bytes < GP_MARKER_TEXT_LIMIT &&
+           names->paths.count < GP_RANGE_PATH_LIMIT / 2;
+}
+
 struct gp_name gp_intern_marker(struct gp_names *names, const char *text, size_t size)
 {
     size_t count = names->by_id.count;
-    struct gp_name name = intern(names, text, size,
-                                 names->marker_count < GP_MARKER_NAME_LIMIT &&
-                                     names->marker_bytes < GP_MARKER_TEXT_LIMIT &&
-                                     names->paths.count < GP_RANGE_PATH_LIMIT / 2);
+    struct gp_name name = intern(names, text, size, gp_has_marker_ids(names));
     if (names->by_id.count > count) {
         names->marker_count++;
         names->marker_bytes += name.size;

@@ -34,7 +34,9 @@ struct gp_name gp_intern(struct gp_names *names, const char *text, size_t size);
 /* Past the limits for markers, the result has id 0 and points into `text`, with no NUL after it. */
 struct gp_name gp_intern_marker(struct gp_names *names, const char *text, size_t size);
 
-/* Likewise if it has no id yet. */
+bool gp_has_marker_ids(const struct gp_names *names); /* left to give */
+
+/* Never adds a name: text that has no id comes back like a marker's past the limits. */
 struct gp_name gp_known_name(struct gp_names *names, const char *text, size_t size);
 
 struct gp_kernel_names gp_kernel_names(struct gp_names *names, struct gp_name symbol);
