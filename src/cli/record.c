@@ -107,6 +107,8 @@ static struct gp_period parse_period(char *text)
 
 static struct gp_light parse_light(char *text)
 {
+    if (!text)
+        return GP_DEFAULT_LIGHT;
     const char *length = strsep(&text, ":");
     if (!text)
         gp_fatal("--light takes LENGTH:EVERY, such as 10ms:200ms, not '%s'", length);
@@ -233,7 +235,7 @@ static struct settings parse(int argc, char **argv)
             request->schedule.starts_paused = true;
             break;
         case OPTION_LIGHT:
-            request->schedule.light = optarg ? parse_light(optarg) : GP_DEFAULT_LIGHT;
+            request->schedule.light = parse_light(optarg);
             break;
         case OPTION_CAPTURE_RANGE:
             gp_add_captured_range(&request->triggers, optarg);

@@ -221,10 +221,10 @@ struct gp_recorded gp_record(const struct gp_record_request *request, bool is_qu
     if ((run->sampling.keeps_stacks || run->sampling.host_interval_ns) &&
         request->counters.only_pass <= 1)
         gp_keep_host_symbols(run->recording, job.recorded.run);
-    job.recorded.goes_on = gp_print_summary(
-        &(struct gp_summary_request){run->recording, job.recorded.run, sources,
-                                     job.notices.count ? (const char *)job.notices.items : "",
-                                     request->expects_sources, is_quiet});
+    job.recorded.goes_on = gp_print_summary(&(struct gp_summary_request){
+        run->recording, job.recorded.run, sources,
+        job.notices.count ? (const char *)job.notices.items : "", request->expects_sources,
+        is_quiet, run->flags & GP_RUN_LIGHT});
     gp_fatal_status = gp_fatal_status ? gp_fatal_status : GP_EXIT_OWN_FAILURE;
     for (size_t i = 0; i < GP_COUNT_OF(job.problems); i++)
         free(job.problems[i]);

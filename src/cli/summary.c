@@ -97,7 +97,12 @@ bool gp_print_summary(const struct gp_summary_request *request)
         GP_SOURCES(X)
 #undef X
     }
-    if (is_empty && !problems_only && !request->sources_were_named)
+    bool missed_all = request->is_light && is_counted &&
+                      !(catalog->kernels + catalog->copies + catalog->commands);
+    if (missed_all && !problems_only)
+        gp_put_text(output, PREFIX "no device work fell into a window of --light, which is for "
+                                   "runs of some seconds or more\n");
+    else if (is_empty && !problems_only && !request->sources_were_named)
         gp_put_text(output, PREFIX "'gpuprof doctor' lists what this machine can record\n");
     if (!problems_only)
         print_result(output, request->recording, catalog, is_counted, own.rank_count);

@@ -11,6 +11,7 @@ struct gp_summary_request {
     const char *notices; /* that were printed already */
     bool sources_were_named;
     bool problems_only;
+    bool is_light;
 };
 
 /* Returns whether some process still records. */

@@ -212,6 +212,13 @@ void gp_create_run_folder(struct gp_run_folder *folder, const struct gp_run_requ
 
 /* A network file system passes writes on when a descriptor is closed, or else after half a minute.
  */
+static void pass_on_writes(int file)
+{
+    int copy = dup(file);
+    if (copy >= 0)
+        close(copy);
+}
+
 static void store_status(struct gp_run_folder *folder, struct gp_run_status status, bool is_urgent)
 {
     status.is_paused = folder->shows_pause;
@@ -220,9 +227,10 @@ static void store_status(struct gp_run_folder *folder, struct gp_run_status stat
     if (!folder->spools_elsewhere)
         return;
     gp_write_at(folder->file, folder->shared, sizeof *folder->shared, 0);
-    int copy = is_urgent ? dup(folder->file) : -1;
-    if (copy >= 0)
-        close(copy);
+    if (is_urgent && folder->switches.is_open)
+        pass_on_writes(folder->switches.file);
+    if (is_urgent)
+        pass_on_writes(folder->file);
 }
 
 /* In a run of bounded size, every second note goes to the first level, every fourth to the next,
@@ -370,6 +378,8 @@ void gp_close_run_folder(struct gp_run_folder *folder)
         close(folder->shared_file);
     munmap(folder->shared, sizeof *folder->shared);
     close(folder->file);
+    if (folder->switches.is_open)
+        close(folder->switches.file);
     free(folder->spool_path);
 }
 

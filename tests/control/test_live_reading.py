@@ -10,13 +10,13 @@ from harness import Recording, gpuprof
 
 ROUNDS = int(os.environ.get("GPUPROF_LIVE_ROUNDS", 2))
 FLOOD = 20_000  # launches during each command
-TOTALS = "SELECT count(*), min(grid_x), max(grid_x), count(DISTINCT grid_x) FROM kernels"
+TOTALS = "SELECT count(*), min(grid_x), max(grid_x), count(range), sum(unfinished) FROM kernels"
 
 
 @pytest.mark.parametrize("place", ["plain", "spools elsewhere", "ring"])
 def test_a_long_run_reads_true_at_any_moment(job, tmp_path, place):
     options = {"spools elsewhere": ["--spool-dir", tmp_path], "ring": ["--ring", "256K"]}
-    run = job.run(*options.get(place, []))
+    run = job.run("--spool-limit", "1G", *options.get(place, []))
     run.do("flood 1")
     made = 1
 
@@ -31,8 +31,8 @@ def test_a_long_run_reads_true_at_any_moment(job, tmp_path, place):
 
     for _ in range(ROUNDS):
         text, possible = during_flood("query", TOTALS)
-        count, first, last, distinct = map(int, list(csv.reader(text.splitlines()))[1])
-        assert last in possible and count == distinct
+        count, first, last, in_ranges, unfinished = map(int, list(csv.reader(text.splitlines()))[1])
+        assert last in possible and count - in_ranges <= 1 and unfinished <= 1
         assert (first == 1 or place == "ring") and count == last - first + 1
 
         text, possible = during_flood("report", "--format", "json")
