@@ -212,6 +212,11 @@ static struct lane *advance_lane(struct gp_ledger *ledger, const struct gp_block
     if (block->sequence != lane->position.sequence) {
         forget_spans(lane);
         lane->follows_gap = true;
+        struct gp_doubt *doubt = &ledger->doubt;
+        if (!doubt->until_ticks)
+            doubt->first_sweep = ledger->sweeps - (ledger->sweeps > 0);
+        doubt->last_sweep = ledger->sweeps + 1;
+        doubt->until_ticks = GP_MAX(doubt->until_ticks, block->clocks.ticks);
     }
     bool is_last = block->flags & GP_BLOCK_LAST;
     lane->position = (struct gp_position){block->type, block->writer, block->sequence + is_last,
@@ -239,24 +244,36 @@ void gp_ledger_add(struct gp_ledger *ledger, const struct gp_block *block, const
     *known = GP_MAX(*known, latest);
 }
 
-static void sweep_halves(struct gp_halves *halves, uint32_t sweep)
+static bool is_stale(const struct gp_ledger *ledger, const struct half *half)
 {
-    struct gp_table kept = {0};
+    if (half->is_end)
+        return half->sweep != ledger->sweeps;
+    const struct gp_record *record = (const void *)half->record;
+    return half->sweep >= ledger->doubt.first_sweep && record->time < ledger->doubt.until_ticks;
+}
+
+static void sweep_halves(const struct gp_ledger *ledger, struct gp_halves *halves)
+{
+    struct gp_halves kept = {0};
     for (size_t i = 0; i < halves->by_id.capacity; i++) {
         struct half *half = value_at(&halves->by_id, i);
-        if (half && (!half->is_end || half->sweep == sweep))
-            gp_table_put(&kept, halves->by_id.slots[i].key, (uintptr_t)half);
-        else
+        if (half && !is_stale(ledger, half)) {
+            gp_table_put(&kept.by_id, halves->by_id.slots[i].key, (uintptr_t)half);
+            kept.begun += !half->is_end;
+        } else {
             free(half);
+        }
     }
     gp_table_free(&halves->by_id);
-    halves->by_id = kept;
+    *halves = kept;
 }
 
 void gp_ledger_sweep(struct gp_ledger *ledger)
 {
-    sweep_halves(&ledger->launches, ledger->sweeps);
-    sweep_halves(&ledger->ranges, ledger->sweeps++);
+    sweep_halves(ledger, &ledger->launches);
+    sweep_halves(ledger, &ledger->ranges);
+    if (ledger->sweeps++ >= ledger->doubt.last_sweep)
+        ledger->doubt.until_ticks = 0;
     ledger->early_ends = 0;
 }
 

@@ -26,13 +26,19 @@ struct gp_ledger {
     uint64_t switches[GP_SWITCH_SKIPS + 1][4]; /* the last record of each subject */
     uint32_t sweeps;
     size_t early_ends; /* since the last sweep */
+    /* What began around a loss may have ended in it, and must not look like a hang for ever. */
+    struct gp_doubt {
+        uint32_t first_sweep;
+        uint32_t last_sweep;
+        uint64_t until_ticks; /* 0 if there is none */
+    } doubt;
 };
 
 /* `records` are those of `block`. The blocks of a lane must come in order. */
 void gp_ledger_add(struct gp_ledger *ledger, const struct gp_block *block, const uint8_t *records,
                    size_t size);
 
-/* After all chunks were added, open ones too: forgets the ends whose begins will never come. */
+/* After all chunks were added, open ones too: forgets the halves whose others will never come. */
 void gp_ledger_sweep(struct gp_ledger *ledger);
 bool gp_ledger_needs_sweep(const struct gp_ledger *ledger);
 

@@ -132,6 +132,25 @@ def test_a_killed_collector_leaves_the_spool_to_fill(tmp_path):
     assert next(recording.path.glob("*/*.spool")).stat().st_size <= (4 << 20) + (64 << 10)
 
 
+def test_a_loss_leaves_no_hang_behind(tmp_path):
+    """Launches whose outcomes were lost are not carried on for ever."""
+    options = [*RING, "--spool-limit", "4M"]
+    with recording_of(tmp_path, JOB, 1000, "waits=1", options=options) as (process, recording):
+
+        def turn(dumps):
+            again(process)
+            process.stdout.readline()
+            if dumps:
+                gpuprof("ctl", recording.path, "dump")  # the spool is empty after it
+
+        process.stdout.readline()
+        for stalls in [False] * 3 + [True] * 12 + [False] * 12:
+            process.send_signal(signal.SIGSTOP if stalls else signal.SIGCONT)
+            turn(dumps=not stalls)
+        assert "spool_full" in {loss["cause"] for loss in recording.check()["losses"]}
+        assert open_at_the_end(recording) == {"whole run", "epoch", "wait"}
+
+
 def test_reading_while_the_ring_turns(tmp_path):
     with recording_of(tmp_path, JOB, STEPS // 2, "waits=1", options=RING) as (process, recording):
         for turn in range(1, 4):
