@@ -1,0 +1,12 @@
+find_package(OpenCL QUIET)
+if(OpenCL_FOUND)
+  gpuprof_test_program(opencl-steady steady.c)
+  target_link_libraries(opencl-steady PRIVATE OpenCL::OpenCL roctx64 switches)
+endif()
+
+if(TARGET kfdsim)
+  amd_hip_program(hip-steady steady.hip)
+  foreach(rocm 5.2 6.0 6.1 6.3)
+    target_link_libraries(hip-steady-${rocm} PRIVATE roctx64)
+  endforeach()
+endif()

@@ -6,6 +6,7 @@
  *   on-bus        it is at the PCI address of the second simulated GPU
  *   no-queued     CL_PROFILING_COMMAND_QUEUED is 0
  *   no-callbacks  event callbacks never come
+ *   tells         each event callback that is set prints a line
  *   no-profiling  queues with the profiling flag are refused
  *   hang          asking for an event's state never returns
  *   switch        clSetCommandQueueProperty, which PoCL lacks, works on the latest queue
@@ -14,6 +15,7 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -53,6 +55,8 @@ static cl_int get_time(cl_event event, cl_profiling_info what, size_t room, void
 static cl_int set_callback(cl_event event, cl_int state, void (*callback)(cl_event, cl_int, void *),
                            void *data)
 {
+    if (has("tells"))
+        puts("callback");
     return has("no-callbacks") ? CL_SUCCESS : next.clSetEventCallback(event, state, callback, data);
 }
 

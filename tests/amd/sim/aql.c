@@ -86,10 +86,11 @@ static uint64_t run_dispatch(struct queue *q, const hsa_kernel_dispatch_packet_t
     truth(
         "dispatch", q->gpu,
         "queue=%u index=%lu kernel_object=%#lx grid=%u,%u,%u workgroup=%u,%u,%u lds=%u scratch=%u "
-        "waves=%lu begin=%lu end=%lu name=%s",
+        "waves=%lu has_signal=%d begin=%lu end=%lu name=%s",
         q->id, index, p->kernel_object, p->grid_size_x, p->grid_size_y, p->grid_size_z,
         p->workgroup_size_x, p->workgroup_size_y, p->workgroup_size_z, p->group_segment_size,
-        p->private_segment_size, d.waves, d.begin, d.end, d.kernel->name);
+        p->private_segment_size, d.waves, p->completion_signal.handle != 0, d.begin, d.end,
+        d.kernel->name);
     if (moved.bytes)
         truth_transfer(q, "kernel", moved, d.begin, d.end);
     return d.end;

@@ -106,6 +106,8 @@ template <void Scenario()> static void on_each_device()
     }
 }
 
+#pragma clang diagnostic ignored "-Wdeprecated-declarations" // hipProfilerStart
+
 int main(int, char **argv)
 {
     static const scenario scenarios[] = {
@@ -128,6 +130,7 @@ int main(int, char **argv)
         {"storm", storm},
         {"forks", forks},
         {"pause", [] { usleep(100000); }},
+        {"start", [] { (void)hipProfilerStart(); }},
         {"kill", [] { raise(SIGKILL); }},
         {"_exit", [] { _exit(0); }},
         {},
