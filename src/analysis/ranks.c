@@ -101,6 +101,8 @@ void gp_ranks_add_work(struct gp_ranks *ranks, const struct gp_work_row *row)
 
 void gp_ranks_end_host(struct gp_ranks *ranks)
 {
+    for (size_t i = 0; i < ranks->tallies.count; i++)
+        gp_share_weights(ranks->tallies.items[i]->places);
     for (size_t i = 0; i < ranks->tallies.count; i++) {
         struct gp_rank_tally *tally = ranks->tallies.items[i];
         gp_busy_finish(&tally->useful);
@@ -231,6 +233,7 @@ void gp_ranks_free(struct gp_ranks *ranks)
     free(ranks->tally_of_process.items);
     free(ranks->kernel_roles.items);
     gp_table_free(&ranks->names.patterns);
+    gp_table_free(&ranks->names.weights);
     gp_arena_free(&ranks->names.text);
     gp_post_mortem_free(&ranks->post_mortem);
 }

@@ -38,6 +38,7 @@ struct gp_wait {
     /* Where the latest spends more than the others; NULL if no place accounts for the gap */
     const struct gp_visits *cause;
     uint64_t cause_typical_ns;
+    bool is_cause_typical_bound;
 };
 
 struct gp_ranks {

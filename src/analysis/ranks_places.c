@@ -26,7 +26,8 @@ static const size_t kept[GP_PLACE_KIND_COUNT] = {[GP_PLACE_KERNEL] = 12,
 struct cell {
     const char *name;
     enum gp_place_kind kind;
-    bool is_meeting; /* only while sorting */
+    bool is_meeting; /* this and the weight only while sorting */
+    uint64_t weight_ns;
     uint64_t count, total_ns;
     uint64_t first_ns, first_end_ns, last_end_ns;
     double squares, ends;
@@ -172,8 +173,8 @@ static int by_worth(const void *left, const void *right)
     const struct cell *a = left, *b = right;
     if (a->is_meeting != b->is_meeting)
         return b->is_meeting - a->is_meeting;
-    if (a->total_ns != b->total_ns)
-        return GP_COMPARE(b->total_ns, a->total_ns);
+    if (a->weight_ns != b->weight_ns)
+        return GP_COMPARE(b->weight_ns, a->weight_ns);
     return a->kind != b->kind ? GP_COMPARE(a->kind, b->kind) : strcmp(a->name, b->name);
 }
 
@@ -182,31 +183,36 @@ static size_t bit_of(const struct gp_places *places, enum gp_place_kind kind, co
     return gp_hash(kind, name, strlen(name)) % (8 * sizeof places->dropped);
 }
 
-/* A kernel's name or timing would be needed to take it for a meeting. */
+/* Kernels are too many to have bits. */
 static void drop(struct gp_places *places, const struct cell *cell)
 {
-    if (cell->kind == GP_PLACE_KERNEL)
-        return;
-    size_t bit = bit_of(places, cell->kind, cell->name);
-    places->dropped[bit / 8] |= (uint8_t)(1 << bit % 8);
+    if (cell->kind != GP_PLACE_KERNEL) {
+        size_t bit = bit_of(places, cell->kind, cell->name);
+        places->dropped[bit / 8] |= (uint8_t)(1 << bit % 8);
+    }
     places->most_dropped_ns[cell->kind] =
         GP_MAX(places->most_dropped_ns[cell->kind], cell->total_ns + 1);
 }
 
 uint64_t gp_most_spent_at(const struct gp_places *places, enum gp_place_kind kind, const char *name)
 {
-    size_t bit = places->most_dropped_ns[kind] ? bit_of(places, kind, name) : 0;
+    if (kind == GP_PLACE_KERNEL || !places->most_dropped_ns[kind])
+        return places->most_dropped_ns[kind];
+    size_t bit = bit_of(places, kind, name);
     return places->dropped[bit / 8] >> bit % 8 & 1 ? places->most_dropped_ns[kind] : 0;
 }
 
 /* Keeps `times` as many of each kind as in the end. */
 static void thin_out(struct gp_place_tally *tally, size_t times)
 {
-    join_numbered(tally);
     struct cell *cells = tally->cells.items;
     size_t count = tally->cells.count, taken[GP_PLACE_KIND_COUNT] = {0};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        uint64_t shared_ns =
+            gp_table_get(&tally->names->weights, key_of(cells[i].kind, cells[i].name));
+        cells[i].weight_ns = GP_MAX(cells[i].total_ns, shared_ns);
         cells[i].is_meeting = gp_sounds_like_meeting(cells[i].kind, cells[i].name);
+    }
     if (count)
         qsort(cells, count, sizeof *cells, by_worth);
     tally->cells.count = 0;
@@ -223,8 +229,10 @@ static void thin_out(struct gp_place_tally *tally, size_t times)
 static inline void visit(struct gp_place_tally *tally, enum gp_place_kind kind, const char *name,
                          uint64_t begin_ns, uint64_t end_ns)
 {
-    if (tally->cells.count >= tally->limit)
+    if (tally->cells.count >= tally->limit) {
+        join_numbered(tally);
         thin_out(tally, tally->limit / LEAST_CELLS);
+    }
     if (!tally->origin_ns)
         tally->origin_ns = end_ns;
     uint64_t ns = end_ns - GP_MIN(begin_ns, end_ns);
@@ -312,6 +320,17 @@ static struct gp_visits visits_of(const struct cell *cell, uint64_t origin_ns)
     visits.scatter_ns = (float)sqrt(fmax(0, squares - steady * steady / count));
     visits.mean_end_ns = origin_ns + (uint64_t)llround(ends / count);
     return visits;
+}
+
+void gp_share_weights(struct gp_place_tally *tally)
+{
+    join_numbered(tally);
+    for (size_t i = 0; i < tally->cells.count; i++) {
+        const struct cell *cell = &tally->cells.items[i];
+        uint64_t key = key_of(cell->kind, cell->name);
+        if (cell->total_ns > gp_table_get(&tally->names->weights, key))
+            gp_table_put(&tally->names->weights, key, cell->total_ns);
+    }
 }
 
 struct gp_places gp_end_places(struct gp_place_tally *tally)

@@ -44,6 +44,7 @@ struct gp_places {
 /* What the tallies of a host share. Start it zeroed. */
 struct gp_place_names {
     struct gp_table patterns;
+    struct gp_table weights; /* by place: the most that any rank spent there */
     struct gp_arena text;
 };
 
@@ -54,6 +55,10 @@ struct gp_place_tally *gp_begin_places(struct gp_place_names *names, size_t shar
 void gp_visit_kernel(struct gp_place_tally *tally, const struct gp_work_row *row);
 void gp_visit_span(struct gp_place_tally *tally, enum gp_place_kind kind, struct gp_name name,
                    const struct gp_span *span);
+
+/* For each tally before any ends, so that a late rank keeps the places where its neighbours wait.
+ */
+void gp_share_weights(struct gp_place_tally *tally);
 
 /* Frees the tally. The caller frees `visits`. */
 struct gp_places gp_end_places(struct gp_place_tally *tally);

@@ -42,7 +42,8 @@ static struct row row_of_wait(const struct gp_wait *wait)
                         .cause = text(cause ? cause->name : NULL),
                         .cause_kind = text(cause ? kind_key(cause->kind) : NULL),
                         .cause_ns = NUMBER_IF(cause, cause->total_ns),
-                        .cause_others_ns = NUMBER_IF(cause, wait->cause_typical_ns)};
+                        .cause_others_ns = NUMBER_IF(cause && !wait->is_cause_typical_bound,
+                                                     wait->cause_typical_ns)};
 }
 
 static struct row row_of_state(const struct gp_last_state *state)

@@ -54,9 +54,10 @@ static void add_cause(struct gp_bytes *line, const struct gp_wait *wait)
                    gp_duration_figure(wait->cause->total_ns).text);
     add_place(line, wait->cause->kind, wait->cause->name);
     if (wait->cause_typical_ns)
-        gp_bytes_print(line, "; they spend %s.", gp_duration_figure(wait->cause_typical_ns).text);
+        gp_bytes_print(line, "; they spend %s%s.", wait->is_cause_typical_bound ? "under " : "",
+                       gp_duration_figure(wait->cause_typical_ns).text);
     else
-        gp_bytes_print(line, "; they spend next to none.");
+        gp_bytes_print(line, "; they do not go there.");
 }
 
 static void flush(struct gp_bytes *text, struct gp_bytes *line, const char *lead, size_t width)
@@ -206,7 +207,7 @@ static void add_extremes(struct gp_grid *grid, const struct gp_summary *summary,
                            : i == count - 1     ? "least busy"
                                                 : NULL;
         if ((i < top || i >= count - bottom || (i == count / 2 && lines > 2)) &&
-            (sorted[i] != latest || role))
+            (role || !latest || sorted[i] != latest))
             add_rank(grid, summary, sorted[i], role);
     }
     free(sorted);

@@ -100,8 +100,8 @@ static struct suspicion line_up(struct inquiry *inquiry, const struct visitor *f
     for (size_t i = 0; i < count; i++)
         note(inquiry, found[i].visits->count);
     uint64_t usual = (uint64_t)median(inquiry);
-    /* Places that sound like meetings are the last to be dropped. */
-    bool is_common = 2 * count >= ranks->list.count &&
+    /* Places that sound like meetings are the last to be dropped, and other kernels need timing. */
+    bool is_common = 2 * count >= ranks->list.count && found->visits->kind != GP_PLACE_KERNEL &&
                      !gp_sounds_like_meeting(found->visits->kind, found->visits->name);
     struct suspicion place = {
         {found->visits->kind, found->visits->name, .count = usual},
@@ -161,7 +161,9 @@ static bool stands_out(struct inquiry *inquiry, struct suspicion *place)
         return false;
     if (place->wait.count < MANY_VISITS)
         return place->ratio <= 0.5 && gap >= inquiry->span_ns / 10;
-    double noise = hypot(middle->visits->scatter_ns, least->visits ? least->visits->scatter_ns : 0);
+    double noise =
+        hypotf(middle->visits->scatter_ns, least->visits ? least->visits->scatter_ns : 0);
+    noise *= 1 + (double)MANY_VISITS / (double)place->wait.count; /* few show too little of it */
     return (gap >= DEVIATIONS * noise && whole_gap >= stretch_ns / 50) ||
            (place->ratio <= 0.5 && gap >= stretch_ns / 4);
 }
@@ -196,13 +198,18 @@ static enum timing timing_of(struct inquiry *inquiry, const struct suspicion *pl
 }
 
 static double time_of_others(struct inquiry *inquiry, const struct suspicion *place,
-                             const struct gp_visits *where)
+                             const struct gp_visits *where, bool *is_bound)
 {
+    *is_bound = false;
     size_t stride = 1 + (place->count - place->late_count) / MOST_PEERS;
     for (size_t i = place->late_count; i < place->count; i += stride) {
         const struct gp_visits *visits =
             visits_to(place->visitors[i].rank, where->kind, where->name);
-        note(inquiry, visits ? (double)visits->total_ns : 0);
+        uint64_t ns =
+            visits ? visits->total_ns
+                   : gp_most_spent_at(&place->visitors[i].rank->places, where->kind, where->name);
+        *is_bound |= !visits && ns;
+        note(inquiry, (double)ns);
     }
     return median(inquiry);
 }
@@ -220,7 +227,8 @@ static void find_cause(struct inquiry *inquiry, struct suspicion *place)
     bool is_device_behind = place->extra_busy_ns >= gap / 2;
     for (size_t i = 0; i < rank->places.count; i++) {
         const struct gp_visits *visits = &rank->places.visits[i];
-        double typical = time_of_others(inquiry, place, visits);
+        bool is_bound;
+        double typical = time_of_others(inquiry, place, visits, &is_bound);
         double excess = (double)visits->total_ns - typical;
         double score = excess * (1 + excess / (double)(visits->total_ns + 1) / 4);
         if (visits->kind == GP_PLACE_KERNEL)
@@ -228,6 +236,7 @@ static void find_cause(struct inquiry *inquiry, struct suspicion *place)
         if (excess >= gap / 4 && score > best) {
             best = score;
             wait->cause = visits;
+            wait->is_cause_typical_bound = is_bound;
             wait->cause_typical_ns = (uint64_t)typical;
         }
     }
@@ -323,6 +332,11 @@ static void add_wait(struct inquiry *inquiry, struct suspicion *place)
         else if (least[i].visits)
             note(inquiry, (double)least[i].visits->total_ns);
     wait->typical_ns = (uint64_t)median(inquiry);
+    if (wait->late_ns + wait->gap_ns / 2 >
+        wait->typical_ns) { /* start-up or a ring hides the gap */
+        wait->late_ns = (uint64_t)least->value;
+        wait->typical_ns = wait->late_ns + wait->gap_ns;
+    }
     gp_sort_numbers(&wait->late_ranks);
     *GP_APPEND(inquiry->ranks->waits) = *wait;
 }

@@ -114,6 +114,17 @@ def test_a_late_start_is_not_slowness(tmp_path, rounds):
     assert verdict(job.record(tmp_path)) == ([], None)
 
 
+def test_an_early_start_does_not_hide_slowness(tmp_path):
+    job = Job(4)
+    job.now[2] -= 900 * MS
+    for _ in range(STEPS):
+        job.work("solve", slow([2], 30, 10))
+        job.meet("barrier")
+    (wait,) = job.record(tmp_path).report()["rank_waits"]
+    assert wait["late_ranks"] == [2] and wait["late_ns"] < 2 * MS
+    assert wait["waiting_ns"] == pytest.approx((STEPS - 1) * 20 * MS, rel=0.05)
+
+
 def test_only_clocks_tell_a_slow_rank_from_an_idle_one(tmp_path):
     """The totals of these two are the same."""
     late = loop(4, ("work", "a", slow([1], 10, 0.05)), ("meet", "b"))
@@ -135,8 +146,9 @@ def test_of_ever_slower_ranks_the_slowest_is_named(tmp_path):
 
 def test_ranks_that_are_late_in_turn(tmp_path):
     first = ("work", "a", slow([1], 30, 10)), ("meet", "after a")
-    recording = loop(4, *first, ("work", "b", slow([3], 30, 10)), ("meet", "after b"))
-    report = (recording := recording.record(tmp_path)).report()
+    second = ("work", "b", slow([3], 30, 10)), ("meet", "after b")
+    recording = loop(4, *first, *second).record(tmp_path)
+    report = recording.report()
     assert report["late_ranks"] == []
     waits = {wait["name"]: wait["late_ranks"] for wait in report["rank_waits"]}
     assert waits == {"after a": [1], "after b": [3]}
@@ -151,15 +163,17 @@ def test_numbered_ranges_are_one_place(tmp_path):
     assert verdict(job.record(tmp_path, per_host=1)) == ([2], ("range", "exchange #"))
 
 
-def test_a_meeting_among_more_names_than_are_kept(tmp_path):
+@any_clocks
+def test_a_meeting_among_more_names_than_are_kept(tmp_path, per_host):
     job = Job(4)
     names = [f"layer {chr(97 + n // 26)}{chr(97 + n % 26)}" for n in range(100)]
     for _ in range(8):
         for name in names:
-            job.work(name, slow([3], 40 if name == names[50] else 1, 1))
+            job.work(name, slow([3], 20, 3) if name == names[50] else 0.2)
         job.meet("halo")
-    wait = job.record(tmp_path).report()["rank_waits"][0]
-    assert (wait["name"], wait["late_ranks"], wait["late_ns"]) == ("halo", [3], None)
+    wait = job.record(tmp_path, per_host).report()["rank_waits"][0]
+    assert (wait["name"], wait["late_ranks"]) == ("halo", [3])
+    assert wait["late_ns"] == (None if per_host else job.total(3, "halo"))
     assert wait["cause"] == names[50]
 
 

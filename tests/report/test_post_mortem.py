@@ -204,7 +204,8 @@ def test_ages_and_the_order_of_unfinished_work(tmp_path):
         ("loose", "range", None),
     ]
     end = report["processes"][0]["end_ns"]
-    begins = {r["name"]: r["begin_ns"] for r in recording.table("ranges") + recording.table("calls")}
+    spans = recording.table("ranges") + recording.table("calls")
+    begins = {row["name"]: row["begin_ns"] for row in spans}
     assert all(row["age_ns"] == end - begins[row["name"]] for row in report["open_spans"])
     (state,) = report["post_mortem"]
     assert state["silent_ns"] == end - begins["cudaDeviceSynchronize"] >= 20_000_000
