@@ -1,8 +1,9 @@
 #include "reader/alignment.h"
 
+#include <inttypes.h>
+
 #include "reader/alignment_offset.h"
 #include "reader/state.h"
-#include "support/message.h"
 
 #define SAME_BOOT_NS (60 * (int64_t)GP_NS_PER_S) /* by when a host's clocks say that it started */
 
@@ -104,7 +105,7 @@ static void add_bound(struct gp_bytes *text, const char *before, int64_t ns, con
 {
     bool is_short = ns < 10 * (int64_t)GP_NS_PER_MS;
     int64_t unit = is_short ? 1000 : (int64_t)GP_NS_PER_MS;
-    gp_bytes_print(text, "%s%lld%s%s", before, (long long)(ns / unit + (ns % unit > 0)),
+    gp_bytes_print(text, "%s%" PRId64 "%s%s", before, ns / unit + (ns % unit > 0),
                    is_short ? "us" : "ms", after);
 }
 
@@ -145,6 +146,8 @@ static const char *describe(struct gp_reader *reader, const struct gp_alignment 
     gp_bytes_print(&text, "%zu hosts are aligned ", alignment->host_count);
     if (*alignment->range)
         describe_range(&text, alignment, tally);
+    else if (!setup_of(reader, 0)->realtime_offset_ns) /* some imports have no wall clock */
+        gp_bytes_print(&text, "by nothing: each has its own times");
     else
         describe_wall_clocks(&text, alignment->error_ns);
     if (!meetings)

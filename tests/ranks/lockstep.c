@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #define COMPUTE_US 500
-#define SLOW_US 5000
+#define SLOW_US 20000
 #define LIMIT_S 120
 
 static int number(const char *text)

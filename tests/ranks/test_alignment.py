@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from harness import GPUPROF, Recording, gpuprof, program
+from harness import GPUPROF, Recording, gpuprof, program, record
 from ranks.hosts import MS, on_host, preloading
 
 US = 1000
@@ -167,8 +167,14 @@ def test_a_range_that_is_not_there_is_refused(job, tmp_path):
 def test_hosts_of_one_name_are_told_apart_by_their_boot_clocks(tmp_path):
     path = tmp_path / "job.gpuprof"
     for boot_s in 5, 8, 5:
-        record = GPUPROF, "record", "-q", "-o", path, "--job", "a", "true"
-        subprocess.run([*on_host("localhost", boot_s), *record], check=True)
+        command = GPUPROF, "record", "-q", "-o", path, "--job", "a", "true"
+        subprocess.run([*on_host("localhost", boot_s), *command], check=True)
     assert Recording(path).report()["clocks"]["hosts"] == 2
     align_ns = sorted(row["align_ns"] for row in Recording(path).table("processes"))
     assert align_ns == pytest.approx([-3000 * MS, 0, 0], abs=MS)
+
+
+def test_a_program_with_another_boot_clock_than_record_spoils_the_recording(tmp_path):
+    recording = record(tmp_path, *on_host("inner", 100), program("hardships"), "plain", "step", 5)
+    assert "another boot clock" in recording.result.stderr
+    assert not recording.check()["whole"]

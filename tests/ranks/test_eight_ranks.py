@@ -15,7 +15,7 @@ from ranks.hosts import MPIRUN, MS, needs_mpi, on_host
 pytestmark = needs_mpi
 
 RANKS = range(8)
-STEPS, SLOW, DOOMED, HUNG = 100, 3, 2, 5
+STEPS, SLOW, DOOMED, HUNG = 40, 3, 2, 5
 BOOT_S = [7 + 1000 * (rank * 3 % 8) for rank in RANKS]
 WALL_SKEW_NS = [50 * MS * (rank % 3 - 1) for rank in RANKS]
 
@@ -40,14 +40,21 @@ def errors_ns(recording, *options):
     return [ns - true_ns[0] for ns in true_ns]
 
 
-def barrier_spreads_ns(timeline):
-    """In ascending order, from the first end of each barrier to the last."""
-    ends = defaultdict(list)
+def misalignment_ns(recording, timeline):
+    """The most by which Perfetto has two ends of a barrier further apart than they really were.
+
+    On a busy machine ranks do leave a barrier milliseconds apart, which is not for us to hide.
+    """
+    shown, true = defaultdict(list), defaultdict(list)
     for one in timeline.of("range"):
         if one.name == "barrier":
-            ends[one.process].append(one.end_ns)
-    assert [len(own) for own in ends.values()] == [STEPS] * len(RANKS)
-    return sorted(max(meeting) - min(meeting) for meeting in zip(*ends.values()))
+            shown[int(re.search(r"rank (\d)", one.process)[1])].append(one.end_ns)
+    for row in recording.table("ranges"):
+        if row["name"] == "barrier":
+            true[row["rank"]].append(row["end_ns"] - BOOT_S[row["rank"]] * 1000 * MS)
+    assert [len(shown[rank]) for rank in RANKS] == [STEPS] * len(RANKS)
+    shifts = [shown[rank][i] - true[rank][i] for rank in RANKS for i in range(STEPS)]
+    return max(shifts) - min(shifts)
 
 
 @pytest.mark.quiet
@@ -61,17 +68,17 @@ def test_the_slow_rank_is_named_and_barriers_line_up(tmp_path):
     assert recording.report()["late_ranks"] == [SLOW]
     assert f"wait for rank {SLOW}" in report(recording)
 
-    skews_ns = [WALL_SKEW_NS[0] - ns for ns in WALL_SKEW_NS]
-    assert errors_ns(recording) == pytest.approx([-ns for ns in skews_ns], abs=MS / 10)
+    skews_ns = [ns - WALL_SKEW_NS[0] for ns in WALL_SKEW_NS]
+    assert errors_ns(recording) == pytest.approx(skews_ns, abs=MS / 10)
     assert recording.report()["clocks"]["error_ns"] is None
-    assert barrier_spreads_ns(Timeline(recording, "perfetto"))[STEPS // 2] > 90 * MS
+    assert misalignment_ns(recording, Timeline(recording, "perfetto")) > 99 * MS
 
     align = "--align-on", "barrier"
     errors = errors_ns(recording, *align)
     clocks = json.loads(report(recording, "--format", "json", *align))["clocks"]
     assert max(errors) - min(errors) < min(MS, clocks["error_ns"])
     timeline = Timeline(recording, "perfetto", *align)
-    assert barrier_spreads_ns(timeline)[STEPS // 2] < MS
+    assert misalignment_ns(recording, timeline) < MS
     stated = re.search(r"aligned on the ends of 'barrier', within \w+", report(recording, *align))
     assert any(stated[0] in one.name for one in timeline.slices)
 
