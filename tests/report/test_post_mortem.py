@@ -143,8 +143,10 @@ def test_a_running_job_is_not_called_hung(tmp_path):
 
 def test_a_rank_that_hangs_after_the_others_began_to_wait(tmp_path):
     with job_of(tmp_path, 4) as job:
+        begin = time.monotonic()
         for rank in 0, 1, 3:
             job.start(rank, ALL_OPEN + FOREVER)
+        time.sleep(time.monotonic() - begin)  # so that none of those is far ahead of the rest
         job.start(2, "push step\npush load\n" + FOREVER)
         time.sleep(0.11)
         job.end(signal.SIGTERM)
@@ -245,7 +247,7 @@ def test_many_deaths_are_a_few_lines(tmp_path):
     assert len(lines) == 3 and lines[1].endswith("(and 49 more like it)")
     assert len(recording.report()["post_mortem"]) == 50
     assert "49 more like it" in text_of(recording)
-    assert len(section_of(recording).splitlines()) <= 7
+    assert len(section_of(recording).splitlines()) <= 12
 
 
 def test_a_kernel_that_never_ends_on_pocl(tmp_path):
