@@ -91,7 +91,8 @@ bool gp_translate(const struct gp_translator *translator, uint32_t layout_id, co
             timed ? end - begin : 0,
             gp_foreign_work(layout, kind, record),
         };
-        translated.work.name = (uint32_t)gp_table_get(&translator->aliases, FIELD(NAME));
+        uint64_t alias = kind->fields[GP_FOREIGN_NAME].size ? FIELD(NAME) : kind->tag;
+        translated.work.name = (uint32_t)gp_table_get(&translator->aliases, alias);
         gp_bytes_add(records, &translated, sizeof translated);
         offset += kind->size;
     }

@@ -28,6 +28,9 @@ target_include_directories(cuda-replay SYSTEM PRIVATE ${GPUPROF_NVTX_INCLUDE})
 target_link_libraries(cuda-replay PRIVATE cuda-driver cuda-cupti cuda-rival)
 # An RPATH, which comes before a real CUDA in LD_LIBRARY_PATH.
 target_link_options(cuda-replay PRIVATE LINKER:--disable-new-dtags)
+gpuprof_test_program(cuda-paced-stand-in paced.c)
+target_link_libraries(cuda-paced-stand-in PRIVATE cuda-driver cuda-cupti switches roctx64)
+target_link_options(cuda-paced-stand-in PRIVATE LINKER:--disable-new-dtags)
 
 if(EXISTS ${GPUPROF_CUDA_INCLUDE}/cupti_range_profiler.h)
   stand_in(cuda-counting-driver libcuda.so.1 "driver.c;counting/driver.c")

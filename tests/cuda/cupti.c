@@ -22,7 +22,7 @@ static char names[DOMAIN_LIMIT][ID_LIMIT][80];
 
 static CUpti_CallbackFunc subscriber;
 static _Atomic bool enabled[DOMAIN_LIMIT][ID_LIMIT];
-static bool enabled_kinds[KIND_LIMIT];
+static _Atomic bool enabled_kinds[KIND_LIMIT], has_traced;
 static CUpti_TimestampCallbackFunc read_clock = gp_boot_ns;
 static struct gp_clock_pair first_pair;
 static _Atomic size_t dropped;
@@ -144,6 +144,16 @@ bool stand_in_traces(CUpti_ActivityKind kind)
     return enabled_kinds[kind];
 }
 
+bool stand_in_has_traced(void)
+{
+    return has_traced;
+}
+
+bool stand_in_calls_back(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    return enabled[domain][id];
+}
+
 size_t stand_in_record_size(CUpti_ActivityKind kind)
 {
     return record_sizes[kind];
@@ -225,7 +235,7 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
-    enabled_kinds[kind] = true;
+    enabled_kinds[kind] = has_traced = true;
     return CUPTI_SUCCESS;
 }
 
@@ -283,7 +293,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
 CUptiResult cuptiFinalize(void)
 {
     cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    memset(enabled_kinds, 0, sizeof enabled_kinds);
+    for (int kind = 0; kind < KIND_LIMIT; kind++)
+        enabled_kinds[kind] = false;
     for (int domain = 0; domain < DOMAIN_LIMIT; domain++)
         for (int id = 0; id < ID_LIMIT; id++)
             enabled[domain][id] = false;

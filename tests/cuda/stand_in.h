@@ -24,6 +24,8 @@ uint64_t stand_in_timestamp(uint64_t ns);
 void stand_in_name(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char *name);
 
 bool stand_in_traces(CUpti_ActivityKind kind);
+bool stand_in_has_traced(void); /* any kind, ever */
+bool stand_in_calls_back(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 size_t stand_in_record_size(CUpti_ActivityKind kind);
 
 void stand_in_drop_records(size_t count);
@@ -34,6 +36,9 @@ void stand_in_await_slow_flush(unsigned ms);
 
 /* In pc_sampling.c, which a test preloads. */
 __attribute__((weak)) void stand_in_sample(const char *line);
+
+/* In paced.c: the callbacks of a call that the stand-in for the driver has got. */
+__attribute__((weak)) void stand_in_call_driver(CUpti_CallbackId id);
 
 /* In rival.c: subscribes as another tool would, and returns the result. */
 int ask(void);

@@ -24,9 +24,10 @@ add_custom_command(OUTPUT signatures.c
           signatures.c
   DEPENDS signatures.py ${GPUPROF_CUDA_INCLUDE}/generated_cuda_meta.h)
 file(GLOB serving CONFIGURE_DEPENDS subscribers/*.c)
-gpuprof_backend(cuda buffers.c calls.c devices.c diagnose.c flush.c functions.c inject.c layout.c module.c
-                libraries.c names.c pc_contexts.c pc_cubins.c pc_diagnose.c pc_session.c search.c
-                watch.c ${serving} ${CMAKE_CURRENT_BINARY_DIR}/signatures.c)
+gpuprof_backend(cuda buffers.c callbacks.c calls.c devices.c diagnose.c flush.c functions.c inject.c
+                layout.c module.c libraries.c names.c pc_contexts.c pc_cubins.c pc_diagnose.c
+                pc_session.c search.c skipped.c switching.c watch.c ${serving}
+                ${CMAKE_CURRENT_BINARY_DIR}/signatures.c)
 target_link_libraries(gpuprof-cuda PRIVATE cuda-headers)
 
 if(EXISTS ${GPUPROF_CUDA_INCLUDE}/cupti_range_profiler.h)

@@ -34,13 +34,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer *open_buffers;
 static _Atomic uint32_t latest_launch;
 
-/* No thread waits while another switches: CUPTI may be waiting for it. */
-static _Atomic enum activity {
-    ON,
-    OFF,
-    SWITCHING
-} activity;
-
 bool gp_cuda_saw_launch(uint32_t correlation)
 {
     /* Correlation ids wrap around. */
@@ -203,62 +196,12 @@ static void buffer_completed(CUcontext context, uint32_t stream, uint8_t *bytes,
     pthread_mutex_unlock(&lock);
 }
 
-static void switch_records(const bool *is_paused, const enum gp_cuda_withheld *what)
-{
-    static pthread_mutex_t switching = PTHREAD_MUTEX_INITIALIZER; /* contended only by counting */
-    static bool was_paused, is_off[GP_FOREIGN_KIND_LIMIT];
-    static enum gp_cuda_withheld withheld;
-    int saved_errno = errno;
-    pthread_mutex_lock(&switching);
-    was_paused = is_paused ? *is_paused : was_paused;
-    withheld = what ? *what : withheld;
-    for (uint32_t i = 0; i < layout.kind_count; i++) {
-        bool is_unwanted =
-            (was_paused && !gp_cuda_serves_work) || withheld == GP_CUDA_WITHHOLD_ALL ||
-            (withheld == GP_CUDA_WITHHOLD_KERNELS && layout.kinds[i].work_class == GP_WORK_KERNEL);
-        if (is_off[i] != is_unwanted)
-            (is_unwanted ? gp_cuda.cuptiActivityDisable
-                         : gp_cuda.cuptiActivityEnable)(layout.kinds[i].tag);
-        is_off[i] = is_unwanted;
-    }
-    pthread_mutex_unlock(&switching);
-    errno = saved_errno;
-}
-
-void gp_cuda_withhold_records(enum gp_cuda_withheld what)
-{
-    switch_records(NULL, &what);
-}
-
-void gp_cuda_keep_records(void)
-{
-    switch_records(NULL, NULL);
-}
-
-bool gp_cuda_follow_pause(void)
-{
-    enum activity wanted = gp_is_paused() ? OFF : ON;
-    enum activity found = atomic_load_explicit(&activity, memory_order_relaxed);
-    if (found == ON && wanted == OFF && !gp_cuda_can_pause_pc_sampling())
-        return false;
-    if (found == wanted || found == SWITCHING ||
-        !atomic_compare_exchange_strong(&activity, &found, SWITCHING))
-        return found == ON;
-    if (wanted == ON)
-        gp_cuda_await_pc_sampling(); /* it may still be ending, behind a long kernel */
-    switch_records(&(bool){wanted == OFF}, NULL);
-    gp_cuda_note_pause();
-    gp_cuda_pause_pc_sampling(wanted == OFF);
-    atomic_store(&activity, wanted);
-    if (wanted == ON)
-        gp_cuda_await_pc_sampling();
-    return wanted == ON;
-}
-
 bool gp_cuda_trace_work(struct gp_cuda_failure *failure)
 {
     if (!gp_cuda_measure_layout(&layout, failure))
         return false;
+    if (gp_cuda_is_light() && gp_cuda_add_graph_launches(&layout))
+        gp_define_alias(CUPTI_ACTIVITY_KIND_GRAPH_TRACE, "graph launch");
     layout_id =
         gp_cuda_is_recorded() ? gp_define_layout(&layout) : 0; /* else buffers are private */
     owner = getpid();
@@ -270,7 +213,7 @@ bool gp_cuda_trace_work(struct gp_cuda_failure *failure)
     CUptiResult result = gp_cuda.cuptiActivityRegisterTimestampCallback(gp_ticks);
     if (result == CUPTI_SUCCESS)
         result = gp_cuda.cuptiActivityRegisterCallbacks(buffer_requested, buffer_completed);
-    for (uint32_t i = 0; result == CUPTI_SUCCESS && i < layout.kind_count; i++)
-        result = gp_cuda.cuptiActivityEnable(layout.kinds[i].tag);
+    if (result == CUPTI_SUCCESS)
+        result = gp_cuda_start_records(&layout);
     return gp_cupti_succeeded(result, "trace kernels and copies", failure);
 }

@@ -13,9 +13,7 @@ struct state_notification {
     const char *message;
 };
 
-static CUpti_SubscriberHandle subscriber;
-static struct gp_cuda_function *driver_functions[GP_CUDA_CALLBACK_LIMIT];
-static struct gp_cuda_function *runtime_functions[GP_CUDA_CALLBACK_LIMIT];
+static bool is_light;
 static bool wants_nested_calls;
 static _Atomic bool counts_kernels;
 static bool samples_kernels;
@@ -24,6 +22,7 @@ static _Atomic uint32_t followed_resources; /* a bit for each id; subscribers ma
 static _Thread_local struct {
     uint32_t runtime_call; /* the correlation id of its latest */
     uint32_t counted_call; /* likewise, of its latest whose kernels were not traced */
+    uint32_t pauses;       /* before its latest outermost call */
     bool is_muted;         /* its latest outermost call */
     bool hidden;
 } thread;
@@ -31,21 +30,29 @@ static _Thread_local struct {
 /* Kept from the entry of a call to its exit, in CUPTI's correlationData. */
 enum treatment {
     DROPPED,
-    NESTED,
-    OUTERMOST, /* like the rest */
     MUTED,
+    NESTED, /* this and the rest are recorded */
+    OUTERMOST,
     NEW_KERNEL
 };
 
-/* With the call's id, since the exit of a call that began before we attached finds old bytes. */
-static void set_treatment(const CUpti_CallbackData *call, enum treatment treatment)
+/* An exit whose entry had no callback finds old bytes, and may even have an old correlation id. */
+static uint64_t seal_of(const struct gp_cuda_function *function, const CUpti_CallbackData *call)
 {
-    *call->correlationData = (uint64_t)call->correlationId << 32 | treatment;
+    return (uint64_t)call->correlationId << 32 ^ (uintptr_t)function;
 }
 
-static enum treatment treatment_of(const CUpti_CallbackData *call)
+static void set_treatment(const struct gp_cuda_function *function, const CUpti_CallbackData *call,
+                          enum treatment treatment)
 {
-    uint64_t treatment = *call->correlationData ^ (uint64_t)call->correlationId << 32;
+    *call->correlationData = seal_of(function, call) ^ treatment;
+}
+
+static enum treatment take_treatment(const struct gp_cuda_function *function,
+                                     const CUpti_CallbackData *call)
+{
+    uint64_t treatment = *call->correlationData ^ seal_of(function, call);
+    *call->correlationData = 0;
     return treatment <= NEW_KERNEL ? (enum treatment)treatment : DROPPED;
 }
 
@@ -63,7 +70,7 @@ bool gp_cuda_set_hidden(bool is_hidden)
 
 static struct gp_cuda_function *function_of(bool is_runtime, CUpti_CallbackId id)
 {
-    return (is_runtime ? runtime_functions : driver_functions)[id];
+    return gp_cuda_functions[is_runtime][id];
 }
 
 static void set_pause(bool pauses)
@@ -72,65 +79,82 @@ static void set_pause(bool pauses)
     gp_cuda_note_pause();
 }
 
-static void enter(bool is_runtime, CUpti_CallbackId id, const CUpti_CallbackData *call)
+static enum treatment enter_outermost(struct gp_cuda_function *function,
+                                      const CUpti_CallbackData *call)
 {
-    /* The driver calls that carry out a runtime call share its correlation id. */
-    bool is_nested = call->correlationId == thread.runtime_call;
-    if (thread.hidden || (is_nested && !wants_nested_calls)) {
-        set_treatment(call, DROPPED);
-        return;
-    }
-    if (is_runtime)
-        thread.runtime_call = call->correlationId;
-    struct gp_cuda_function *function = function_of(is_runtime, id);
     if (function->role == GP_CUDA_START_PROFILER)
         set_pause(false);
-    bool is_muted = !is_nested && !gp_cuda_follow_pause();
-    if (!is_nested)
-        thread.is_muted = is_muted;
-    if (is_muted && gp_cuda_serves_work)
+    thread.pauses = gp_cuda_pauses_so_far();
+    thread.is_muted = !gp_cuda_follow_pause() || !gp_cuda_open_call(function);
+    if (is_light)
+        gp_cuda_note_light_call(call->correlationId,
+                                function->definition.flags & GP_FUNCTION_LAUNCHES, thread.is_muted);
+    if (thread.is_muted && gp_cuda_serves_work)
         gp_cuda_mute_work();
-    bool is_new = function->role == GP_CUDA_KERNEL_LAUNCH && !is_nested && !is_muted &&
-                  gp_cuda_kernel_is_new(call);
-    set_treatment(call, is_nested ? NESTED : is_muted ? MUTED : is_new ? NEW_KERNEL : OUTERMOST);
-    if (function->role == GP_CUDA_DESTROY_CONTEXT && !is_nested)
+    if (function->role == GP_CUDA_DESTROY_CONTEXT)
         gp_cuda_flush();
-    bool launches = !is_nested && function->definition.flags & GP_FUNCTION_LAUNCHES;
-    uint64_t launch = is_muted ? GP_MUTED_LAUNCH : launches ? call->correlationId : 0;
-    gp_call_enter(&function->definition, launch,
-                  function->definition.parameter_count ? call->functionParams : NULL);
+    if (thread.is_muted)
+        return MUTED;
+    bool is_new = function->role == GP_CUDA_KERNEL_LAUNCH && gp_cuda_kernel_is_new(call);
+    return is_new ? NEW_KERNEL : OUTERMOST;
 }
 
-static void after_success(enum gp_cuda_role role, const CUpti_CallbackData *call)
+static enum treatment enter(bool is_runtime, struct gp_cuda_function *function,
+                            const CUpti_CallbackData *call)
+{
+    if (thread.hidden)
+        return DROPPED;
+    enum treatment treatment;
+    /* The driver calls that carry out a runtime call share its correlation id. */
+    if (call->correlationId == thread.runtime_call) {
+        bool is_wanted = wants_nested_calls && !thread.is_muted;
+        treatment = is_wanted && gp_cuda_open_call(function) ? NESTED : DROPPED;
+    } else {
+        if (is_runtime)
+            thread.runtime_call = call->correlationId;
+        treatment = enter_outermost(function, call);
+    }
+    bool launches = treatment > NESTED && function->definition.flags & GP_FUNCTION_LAUNCHES;
+    if (treatment >= NESTED)
+        gp_call_enter(&function->definition, launches ? call->correlationId : 0,
+                      function->definition.parameter_count ? call->functionParams : NULL);
+    return treatment;
+}
+
+static void after_success(enum gp_cuda_role role, enum treatment treatment,
+                          const CUpti_CallbackData *call)
 {
     if (role == GP_CUDA_BEGIN_CAPTURE)
         gp_cuda_capture_began();
     else if (role == GP_CUDA_STOP_PROFILER)
         set_pause(true);
-    else if (treatment_of(call) == MUTED || call->correlationId == thread.counted_call)
+    else if (treatment == MUTED || call->correlationId == thread.counted_call)
         return;
-    else if (role == GP_CUDA_KERNEL_LAUNCH && gp_cuda_follow_pause())
-        gp_cuda_kernel_launched(call, treatment_of(call) == NEW_KERNEL);
+    else if (role == GP_CUDA_KERNEL_LAUNCH && thread.pauses == gp_cuda_pauses_so_far())
+        gp_cuda_kernel_launched(call, treatment == NEW_KERNEL);
     else if (role == GP_CUDA_GRAPH_LAUNCH)
         gp_cuda_scan_buffers(); /* a graph's kernels can change between its launches */
     else if (role == GP_CUDA_SYNCHRONIZE)
         gp_cuda_flush_if_affordable();
 }
 
-static void leave(const struct gp_cuda_function *function, const CUpti_CallbackData *call)
+static void leave(struct gp_cuda_function *function, enum treatment treatment,
+                  const CUpti_CallbackData *call)
 {
-    if (function->role == GP_CUDA_NO_STATUS || !call->functionReturnValue) {
-        gp_call_return_void();
-        return;
+    const int32_t *result = function->role == GP_CUDA_NO_STATUS ? NULL : call->functionReturnValue;
+    if (treatment >= NESTED) {
+        if (result)
+            gp_call_return(*result);
+        else
+            gp_call_return_void();
+        function->open_calls--;
     }
-    int32_t result = *(const int32_t *)call->functionReturnValue;
-    gp_call_return(result);
-    if (treatment_of(call) == NESTED)
+    if (!result || treatment == NESTED || treatment == DROPPED)
         return;
     if (function->role == GP_CUDA_END_CAPTURE)
         gp_cuda_capture_ended(); /* a capture that fails is over too */
-    else if (result == CUDA_SUCCESS)
-        after_success(function->role, call);
+    else if (*result == CUDA_SUCCESS)
+        after_success(function->role, treatment, call);
 }
 
 static void report_fatal_error(const struct state_notification *notification)
@@ -142,17 +166,21 @@ static void report_fatal_error(const struct state_notification *notification)
 
 static void trace_call(bool is_runtime, CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    if (call->callbackSite == CUPTI_API_ENTER)
-        enter(is_runtime, id, call);
-    else if (treatment_of(call) != DROPPED)
-        leave(function_of(is_runtime, id), call);
+    struct gp_cuda_function *function = function_of(is_runtime, id);
+    bool is_entry = call->callbackSite == CUPTI_API_ENTER;
+    if (is_light && function->role == GP_CUDA_INSTANTIATE)
+        gp_cuda_note_instantiation(is_entry);
+    if (is_entry)
+        set_treatment(function, call, enter(is_runtime, function, call));
+    else
+        leave(function, take_treatment(function, call), call);
 }
 
 /* Counting lies inside the recorded call, and follows some that are not recorded. */
 static void count_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     bool is_entry = call->callbackSite == CUPTI_API_ENTER;
-    const struct gp_cuda_function *function = driver_functions[id];
+    const struct gp_cuda_function *function = function_of(false, id);
     if (is_entry && function)
         trace_call(false, id, call);
     if (!thread.hidden) {
@@ -210,6 +238,8 @@ static void follow_resource(CUpti_CallbackId id, const CUpti_ResourceData *resou
 static void follow_call(bool is_runtime, CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     bool is_served = gp_cuda_serves && !thread.hidden;
+    if (is_light && call->callbackSite == CUPTI_API_ENTER)
+        gp_cuda_count_skipped_before(call->correlationId);
     if (is_served && call->callbackSite == CUPTI_API_ENTER)
         gp_cuda_serve_entry(is_runtime, id, call);
     if (!is_runtime && counts_kernels)
@@ -234,38 +264,13 @@ static void callback(void *context, CUpti_CallbackDomain domain, CUpti_CallbackI
 
 bool gp_cuda_attach(struct gp_cuda_failure *failure)
 {
-    return gp_cupti_succeeded(gp_cuda.cuptiSubscribe(&subscriber, callback, NULL), "attach",
-                              failure);
-}
-
-bool gp_cuda_is_attached(void)
-{
-    uint32_t enabled = 0;
-    gp_cuda.cuptiGetCallbackState(&enabled, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-                                  CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
-    return enabled;
-}
-
-void gp_cuda_enable_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id)
-{
-    gp_cuda.cuptiEnableCallback(1, subscriber, domain, id);
+    return gp_cuda_subscribe(callback, failure);
 }
 
 static void follow_resources_of(CUpti_CallbackId id)
 {
     followed_resources |= 1U << id;
-    gp_cuda_enable_callback(CUPTI_CB_DOMAIN_RESOURCE, id);
-}
-
-static void trace_domain(CUpti_CallbackDomain domain, struct gp_cuda_function **functions,
-                         const struct gp_options *options)
-{
-    for (CUpti_CallbackId id = 1; id < GP_CUDA_CALLBACK_LIMIT; id++) {
-        const char *name = NULL;
-        if (gp_cuda.cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name &&
-            (functions[id] = gp_cuda_select_function(name, options)))
-            gp_cuda.cuptiEnableCallback(1, subscriber, domain, id);
-    }
+    gp_cuda_add_callback(CUPTI_CB_DOMAIN_RESOURCE, id);
 }
 
 bool gp_cuda_counts_kernels(void)
@@ -304,12 +309,16 @@ static void follow_for_pc_sampling(void)
 void gp_cuda_trace_calls(const struct gp_options *options)
 {
     wants_nested_calls = options->all_calls;
+    is_light = options->light;
     if (gp_counting())
         follow_for_counting(gp_counting());
     else if (gp_cuda_prepare_pc_sampling())
         follow_for_pc_sampling();
-    trace_domain(CUPTI_CB_DOMAIN_DRIVER_API, driver_functions, options);
-    trace_domain(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions, options);
+    if (gp_counting() || samples_kernels)
+        gp_cuda_keep_callbacks();
+    gp_cuda_select_callbacks(options);
+    if (is_light)
+        gp_cuda_prepare_to_skip();
     follow_resources_of(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
-    gp_cuda.cuptiEnableCallback(1, subscriber, STATE_DOMAIN, STATE_FATAL_ERROR);
+    gp_cuda_add_callback(STATE_DOMAIN, STATE_FATAL_ERROR);
 }

@@ -48,7 +48,7 @@ static const struct rule rules[] = {
     {"MemUnmap", GP_FUNCTION_ALLOCATES, GP_CUDA_PLAIN},
 
     {"ModuleLoad", GP_FUNCTION_BUILDS, GP_CUDA_PLAIN},
-    {"GraphInstantiate", GP_FUNCTION_BUILDS, GP_CUDA_PLAIN},
+    {"GraphInstantiate", GP_FUNCTION_BUILDS, GP_CUDA_INSTANTIATE},
     {"StreamBeginCapture", 0, GP_CUDA_BEGIN_CAPTURE},
     {"StreamEndCapture", 0, GP_CUDA_END_CAPTURE},
     {"ProfilerStart", 0, GP_CUDA_START_PROFILER},

@@ -9,10 +9,12 @@
 #define FIELD(field, record, member) \
     [GP_FOREIGN_##field] = {offsetof(record, member), sizeof(__typeof__(((record *)0)->member))}
 
-#define COMMON_FIELDS(record)                                                                   \
+#define LAUNCH_FIELDS(record)                                                                   \
     FIELD(BEGIN, record, start), FIELD(END, record, end), FIELD(LAUNCH, record, correlationId), \
         FIELD(DEVICE, record, deviceId), FIELD(STREAM, record, streamId),                       \
-        FIELD(GRAPH, record, graphId), FIELD(GRAPH_NODE, record, graphNodeId)
+        FIELD(GRAPH, record, graphId)
+
+#define COMMON_FIELDS(record) LAUNCH_FIELDS(record), FIELD(GRAPH_NODE, record, graphNodeId)
 
 #define COPY_FIELDS(record)                                                                 \
     COMMON_FIELDS(record), FIELD(BYTES, record, bytes), FIELD(COPY_KIND, record, copyKind), \
@@ -72,6 +74,12 @@ static const struct gp_foreign_layout known = {
         },
 };
 
+static const struct gp_foreign_kind graph_launch = {
+    .tag = CUPTI_ACTIVITY_KIND_GRAPH_TRACE,
+    .work_class = GP_WORK_COMMAND,
+    .fields = {LAUNCH_FIELDS(CUpti_ActivityGraphTrace)},
+};
+
 /* How far CUPTI steps in a buffer where a record of this kind begins at every word; 0 if not. */
 static uint16_t measure_record(uint32_t tag)
 {
@@ -85,17 +93,32 @@ static uint16_t measure_record(uint32_t tag)
     return (uint16_t)((uint8_t *)record - (uint8_t *)words);
 }
 
+static bool measure_kind(struct gp_foreign_kind *kind)
+{
+    kind->size = measure_record(kind->tag);
+    for (int field = 0; field < GP_FOREIGN_FIELD_LIMIT; field++)
+        if (kind->fields[field].offset + kind->fields[field].size > kind->size)
+            return false;
+    return true;
+}
+
 bool gp_cuda_measure_layout(struct gp_foreign_layout *layout, struct gp_cuda_failure *failure)
 {
     *layout = known;
-    for (uint32_t i = 0; i < layout->kind_count; i++) {
-        struct gp_foreign_kind *kind = &layout->kinds[i];
-        kind->size = measure_record(kind->tag);
-        for (int field = 0; field < GP_FOREIGN_FIELD_LIMIT; field++)
-            if (kind->fields[field].offset + kind->fields[field].size > kind->size)
-                return gp_cuda_fail(failure, GP_CUPTI_REMEDY,
-                                    "%s has records of kind %u in an unknown layout (%u bytes)",
-                                    gp_cuda.description, kind->tag, kind->size);
-    }
+    for (struct gp_foreign_kind *kind = layout->kinds; kind < layout->kinds + layout->kind_count;
+         kind++)
+        if (!measure_kind(kind))
+            return gp_cuda_fail(failure, GP_CUPTI_REMEDY,
+                                "%s has records of kind %u in an unknown layout (%u bytes)",
+                                gp_cuda.description, kind->tag, kind->size);
+    return true;
+}
+
+bool gp_cuda_add_graph_launches(struct gp_foreign_layout *layout)
+{
+    struct gp_foreign_kind kind = graph_launch;
+    if (!measure_kind(&kind))
+        return false;
+    layout->kinds[layout->kind_count++] = kind;
     return true;
 }

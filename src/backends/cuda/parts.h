@@ -18,18 +18,31 @@
 
 /* False if CUPTI is used only for subscribers, or not at all. */
 bool gp_cuda_is_recorded(void);
+bool gp_cuda_is_light(void);
 
 /* ---- layout.c ---- */
 
 /* Describes the records of the loaded CUPTI. The tags are the activity kinds to enable. */
 bool gp_cuda_measure_layout(struct gp_foreign_layout *layout, struct gp_cuda_failure *failure);
 
-/* ---- buffers.c ---- */
+/* Adds the kind that stands for a graph's nodes, if CUPTI has it. */
+bool gp_cuda_add_graph_launches(struct gp_foreign_layout *layout);
 
-bool gp_cuda_trace_work(struct gp_cuda_failure *failure);
+/* ---- switching.c ---- */
+
+/* Keeps `layout`, and switches its kinds on unless the process begins with a pause. */
+CUptiResult gp_cuda_start_records(const struct gp_foreign_layout *layout);
+
+/* The second is for the exit, after which no thread of ours may call CUPTI unasked. */
+void gp_cuda_follow_switches(void);
+void gp_cuda_stop_following_switches(void);
 
 /* Switches CUPTI's records off for a pause, and on after it. False unless they are on. */
 bool gp_cuda_follow_pause(void);
+bool gp_cuda_records_are_off(void);
+
+/* Changes before the records are switched off. */
+uint32_t gp_cuda_pauses_so_far(void);
 
 enum gp_cuda_withheld {
     GP_CUDA_WITHHOLD_NOTHING,
@@ -42,6 +55,24 @@ void gp_cuda_withhold_records(enum gp_cuda_withheld what);
 
 /* Once subscribers want them: switches them on again, if a pause has switched them off. */
 void gp_cuda_keep_records(void);
+
+/* With --light, before and after each call that instantiates a graph. */
+void gp_cuda_note_instantiation(bool begins);
+
+/* ---- skipped.c: for --light ---- */
+
+void gp_cuda_prepare_to_skip(void);
+
+/* First of all at each entry; then for each outermost call that the recording follows. */
+void gp_cuda_count_skipped_before(uint32_t correlation);
+void gp_cuda_note_light_call(uint32_t correlation, bool launches, bool is_muted);
+
+/* Brings the count up to date, in any run. From a hidden thread. */
+void gp_cuda_count_skipped(void);
+
+/* ---- buffers.c ---- */
+
+bool gp_cuda_trace_work(struct gp_cuda_failure *failure);
 void gp_cuda_read_lent_buffers(void);
 
 /* Defines the kernel names in the records that CUPTI has written since the last time. */
@@ -62,19 +93,37 @@ bool gp_cuda_define_name(uint32_t launch, const char *volatile *field);
 void gp_cuda_expect_name(uint32_t launch, const char *name);
 bool gp_cuda_name_was_right(uint32_t launch);
 
+/* ---- callbacks.c ---- */
+
+/* Those that the recording follows, by whether they are the runtime's, and by callback id. */
+extern struct gp_cuda_function *gp_cuda_functions[2][GP_CUDA_CALLBACK_LIMIT];
+
+bool gp_cuda_subscribe(CUpti_CallbackFunc callback, struct gp_cuda_failure *failure);
+bool gp_cuda_is_attached(void);
+void gp_cuda_select_callbacks(const struct gp_options *options);
+
+/* Drops them during a pause, once the records are off, and restores them after it. */
+void gp_cuda_update_callbacks(void);
+
+/* From now on a pause drops none. */
+void gp_cuda_keep_callbacks(void);
+bool gp_cuda_keeps_callbacks(void);
+
+/* Switches one on for good. The second is for counting and subscribers, and keeps all others too.
+ * The recording gets no more than it has asked for. */
+void gp_cuda_add_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+void gp_cuda_enable_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+
 /* ---- calls.c ---- */
 
 bool gp_cuda_attach(struct gp_cuda_failure *failure);
 void gp_cuda_trace_calls(const struct gp_options *options);
-bool gp_cuda_is_attached(void);
 bool gp_cuda_counts_kernels(void);
 
 /* Keeps the calling thread's calls out of the recording. */
 void gp_cuda_hide_thread(void);
 bool gp_cuda_set_hidden(bool is_hidden); /* returns whether it was */
 
-/* For subscribers. The recording gets no more than it has asked for. */
-void gp_cuda_enable_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 bool gp_cuda_start_counting_kernels(void);
 
 /* ---- watch.c: keeps kernel names current, and notices other users of CUPTI ---- */
