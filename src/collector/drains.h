@@ -10,19 +10,19 @@ struct gp_drains;
 struct gp_drains *gp_open_drains(struct gp_run_folder *folder);
 
 /* `beats` once a second; `checks_life` whenever the ends of processes are to be noticed. */
-void gp_drain_round(struct gp_drains *drains, bool beats, bool checks_life);
+void gp_drain_round(struct gp_drains *all, bool beats, bool checks_life);
 
 /* Under a ring: a sentence on the first process that was killed or crashed since the last call, or
  * NULL. It is the caller's to free. For the program's own end, store the status and make a round
  * first. */
-char *gp_take_death(struct gp_drains *drains);
+char *gp_take_death(struct gp_drains *all);
 
 /* Saves all that the run holds now as its part of the snapshot `name`, which is a file name that
  * all runs of the job agree on. Those that end in GP_DEATH_SUFFIX or GP_TRIGGER_SUFFIX are thinned
  * out in time; others stay. False, with errno, if it could not. */
-bool gp_save_snapshot(struct gp_drains *drains, const char *name, const char *reason);
+bool gp_save_snapshot(struct gp_drains *all, const char *name, const char *reason);
 
 /* After the program has ended: takes all that is left. */
-void gp_close_drains(struct gp_drains *drains);
+void gp_close_drains(struct gp_drains *all);
 
 #endif

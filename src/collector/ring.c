@@ -17,9 +17,10 @@ struct gp_ended_image {
     uint64_t samples;
 };
 
-void gp_ring_open(struct gp_ring *ring, const struct gp_run_folder *folder)
+void gp_ring_open(struct gp_ring *ring, struct gp_run_folder *folder)
 {
     *ring = (struct gp_ring){.folder = folder,
+                             .size = folder->ring.size,
                              .overwrites = folder->ring.size && !folder->ring.keeps_oldest,
                              .discards = folder->ring.size && folder->ring.keeps_oldest,
                              .first_segment = 1,
@@ -80,7 +81,7 @@ static void forget_images(struct gp_ring *ring)
 static void make_room(struct gp_ring *ring, uint64_t size)
 {
     size_t needed = ring->is_opening ? 2 : 1; /* the oldest must have its opening whole */
-    while (ring->used + size > ring->folder->ring.size && ring->costs.count > needed) {
+    while (ring->used + size > ring->size && ring->costs.count > needed) {
         remove_file(ring, ring->first_segment++, GP_SEGMENT_SUFFIX);
         ring->used -= ring->costs.items[0];
         memmove(ring->costs.items, ring->costs.items + 1, --ring->costs.count * sizeof(uint64_t));
@@ -95,21 +96,39 @@ static void charge(struct gp_ring *ring, uint64_t size)
         ring->costs.items[ring->costs.count - 1] += size;
 }
 
+/* The newest events matter most, so a ring gives way to a full disk, and leaves room for spools. */
+static bool shrink(struct gp_ring *ring)
+{
+    uint64_t size = GP_MAX(ring->used - ring->used / 4, GP_LEAST_RING_SIZE);
+    if ((errno != ENOSPC && errno != EDQUOT) || size >= GP_MIN(ring->used, ring->size))
+        return false;
+    bool is_first_time = ring->size == ring->folder->ring.size;
+    ring->size = size;
+    make_room(ring, 0);
+    if (is_first_time)
+        gp_add_notice(ring->folder, GP_NOTE,
+                      "the disk or a quota was full, so the ring keeps less than its size");
+    return true;
+}
+
 bool gp_ring_append(struct gp_ring *ring, struct gp_packer *packer, uint32_t image)
 {
     uint64_t size = sizeof packer->header + packer->stored.count;
     make_room(ring, size);
-    if (!gp_append_block(packer, ring->file, &ring->file_size, image))
-        return false;
+    while (!gp_append_block(packer, ring->file, &ring->file_size, image))
+        if (!shrink(ring))
+            return false;
     charge(ring, size);
     return true;
 }
 
 bool gp_ring_needs_segment(const struct gp_ring *ring)
 {
-    return ring->overwrites &&
-           (!ring->costs.count || ring->costs.items[ring->costs.count - 1] - ring->opening_cost >=
-                                      ring->folder->ring.size / SEGMENTS);
+    if (!ring->costs.count)
+        return ring->overwrites;
+    /* The first are smaller, so that there is one to delete however soon the disk is full. */
+    uint64_t size = GP_MIN(ring->size / SEGMENTS, GP_MAX(ring->used / 4, GP_LEAST_RING_SIZE / 2));
+    return ring->costs.items[ring->costs.count - 1] - ring->opening_cost >= size;
 }
 
 static void open_newest(struct gp_ring *ring, int flags)
@@ -151,7 +170,7 @@ void gp_ring_finish_opening(struct gp_ring *ring, bool is_written)
 
 bool gp_ring_discards(struct gp_ring *ring, uint64_t opened_ns)
 {
-    uint64_t size = ring->folder->ring.size;
+    uint64_t size = ring->size;
     if (!ring->discards || opened_ns <= ring->last_kept_ns)
         return false;
     if (!ring->until_ns && ring->used >= size - size / SEGMENTS)

@@ -8,10 +8,11 @@
 #include "format/ring.h"
 
 struct gp_ring {
-    const struct gp_run_folder *folder;
+    struct gp_run_folder *folder;
     bool overwrites;
     bool discards;
-    uint64_t used; /* bytes, of the size that was asked for */
+    uint64_t size; /* as was asked for, or less if the disk has no room for that */
+    uint64_t used;
 
     GP_ARRAY(uint64_t) costs; /* of each segment that is there */
     uint64_t first_segment;
@@ -29,7 +30,7 @@ struct gp_ring {
 };
 
 /* For a run without a bound too, which then never needs a segment and discards nothing. */
-void gp_ring_open(struct gp_ring *ring, const struct gp_run_folder *folder);
+void gp_ring_open(struct gp_ring *ring, struct gp_run_folder *folder);
 void gp_ring_close(struct gp_ring *ring);
 
 static inline uint64_t gp_newest_segment(const struct gp_ring *ring)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 
 from harness import gpuprof, program
 
@@ -18,8 +19,16 @@ def made(steps, threads=1, hangs=False):
     return steps * threads * EVENTS_PER_STEP + OUTER_EVENTS + 2 * hangs
 
 
+def poor_disk():
+    return {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {program('libpoor-disk.so')}"}
+
+
 def query(recording, sql):
     return list(csv.reader(io.StringIO(gpuprof("query", recording.path, sql).stdout)))[1:]
+
+
+def step_names(recording):
+    return query(recording, "select name from ranges where name like 'step %' order by begin_ns")
 
 
 def accounted(recording):

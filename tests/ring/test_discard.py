@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from harness import BUILD, ROOT, Recording, gpuprof
-from ringed import JOB, SIZE, STEPS, made, open_at_the_end, query, stored_bytes, total
+from ringed import JOB, SIZE, STEPS, made, open_at_the_end, query, step_names, stored_bytes, total
 
 sys.path += [str(ROOT / "tests" / "core")]
 from live import remarks, wait_until  # noqa: E402
@@ -46,12 +46,12 @@ def test_the_oldest_steps_are_kept_and_the_rest_counted(tmp_path, foreign):
         wait_for_the_end(process, recording)
         assert total(recording) == made(STEPS, hangs=True)
         assert SIZE / 2 < stored_bytes(recording.path) < SIZE * 1.25
-        names = query(recording, "select name from ranges where name like 'step %' order by begin_ns")
+        names = step_names(recording)
         assert 0 < len(names) < STEPS and names == [[f"step {i}"] for i in range(len(names))]
         assert not open_at_the_end(recording)
         assert "had to be discarded" in remarks(recording)["loss"]
-        ends = "select max(end_ns) from ranges", "select begin_ns from losses"
-        assert 0 <= int(query(recording, ends[0])[0][0]) - int(query(recording, ends[1])[0][0]) <= 256
+        overhang = "select max(end_ns) - (select begin_ns from losses) from ranges"
+        assert 0 <= int(query(recording, overhang)[0][0]) <= 256
 
 
 def test_a_snapshot_and_a_kill_have_the_count_too(tmp_path):

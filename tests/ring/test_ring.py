@@ -10,7 +10,7 @@ import time
 import pytest
 from harness import ROOT, Recording, gpuprof, record
 from ringed import JOB, OUTER_EVENTS, RING, SIZE, STEPS, accounted, made, open_at_the_end, query
-from ringed import again, stored_bytes, total
+from ringed import again, poor_disk, step_names, stored_bytes, total
 
 sys.path += [str(ROOT / "tests" / "core"), str(ROOT / "tests" / "export")]
 from live import recording_of, remarks, wait_until  # noqa: E402
@@ -25,7 +25,7 @@ def turned(tmp_path_factory):
 def test_the_newest_steps_are_kept_and_the_rest_counted(turned):
     assert total(turned) == made(STEPS)
     assert SIZE / 2 < stored_bytes(turned.path) <= SIZE
-    names = query(turned, "select name from ranges where name like 'step %' order by begin_ns")
+    names = step_names(turned)
     first = STEPS - len(names)
     assert 0 < first < STEPS
     assert names == [[f"step {step}"] for step in range(first, STEPS)]
@@ -80,6 +80,14 @@ def test_the_size_is_only_a_cap(tmp_path):
     assert sum(file.stat().st_blocks * 512 for file in recording.path.rglob("*")) < 100_000
 
 
+def test_a_ring_gives_way_to_a_full_disk(tmp_path):
+    env = {**poor_disk(), "FULL_AFTER": 400_000}
+    recording = record(tmp_path, JOB, STEPS, options=["--ring", "3G"], env=env)
+    assert total(recording) == made(STEPS) and stored_bytes(recording.path) <= 300_000
+    assert recording.check()["whole"] and "was full" in remarks(recording)["note"]
+    assert step_names(recording)[-1] == [f"step {STEPS - 1}"]
+
+
 def test_each_process_has_its_own_account(tmp_path):
     recording = record(tmp_path, JOB, STEPS // 8, "children=8", options=RING)
     counts = sorted(accounted(recording).values())
@@ -112,7 +120,7 @@ def test_a_hang_outlasts_the_ring_and_a_kill(tmp_path):
 def test_a_kill_of_the_collector_loses_no_count(tmp_path, attempt):
     words = JOB, STEPS // 2, "threads=2", "waits=1", f"foreign={attempt % 2}"
     with recording_of(tmp_path, *words, options=RING) as (process, recording):
-        wait_until(lambda: any(recording.path.glob("*/[1-9][0-9].segment")))
+        wait_until(lambda: any(int(file.stem) > 7 for file in recording.path.glob("*/*.segment")))
         time.sleep(random.random() / 100)
         process.kill()
         assert process.stdout.readline() == "made\n"

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT, Recording, gpuprof, program, record
-from ringed import JOB, RING, STEPS, again, made, open_at_the_end, total
+from harness import ROOT, Recording, gpuprof, record
+from ringed import JOB, RING, STEPS, again, made, open_at_the_end, poor_disk, total
 
 sys.path += [str(ROOT / "tests" / "core")]
 from live import recording_of, remarks, wait_until  # noqa: E402
@@ -74,8 +74,7 @@ def test_the_first_fault_the_newest_and_the_users_own_are_kept(tmp_path):
 
 
 def test_files_are_copied_where_they_cannot_be_linked(tmp_path):
-    preload = f"{os.environ.get('LD_PRELOAD', '')} {program('libno-links.so')}"
-    words, env = (JOB, 3 * STEPS, "waits=1"), {**os.environ, "LD_PRELOAD": preload}
+    words, env = (JOB, 3 * STEPS, "waits=1"), {**os.environ, **poor_disk()}
     with recording_of(tmp_path, *words, env=env) as (process, recording):
         process.stdout.readline()
         gpuprof("ctl", recording.path, "dump")

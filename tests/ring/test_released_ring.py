@@ -1,0 +1,21 @@
+"""v5-ring is a snapshot of `long-job 500 waits=1 hangs=1 children=1` after its 16th child, with the
+three newest segments of its ring. It must open in every later release: never record it again."""
+
+from harness import ROOT, Recording
+from ringed import accounted, made, open_at_the_end, query, step_names
+
+RECORDING = Recording(ROOT / "tests" / "recordings" / "v5-ring.gpuprof")
+
+
+def test_v5_accounts():
+    parent, child = made(0, hangs=True), made(500) - made(0)
+    assert sorted(accounted(RECORDING).values()) == [parent] + [child] * 16
+    assert step_names(RECORDING) == [[f"step {step}"] for step in range(500)] * 2
+
+
+def test_v5_snapshot():
+    verdict = RECORDING.check()
+    assert verdict["whole"]
+    assert [row["kind"] for row in verdict["remarks"]] == ["snapshot", "overwritten", "running"]
+    assert open_at_the_end(RECORDING) == {"whole run", "epoch", "wait", "stuck"}
+    assert query(RECORDING, "select name from calls where cut") == [["wait"]]
