@@ -36,12 +36,11 @@ enum format {
     JSON
 };
 
-static const char *existing_folder(const char *path)
+static void require_folder(const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
         gp_fatal("--source-folder: %s is not a folder", path);
-    return path;
 }
 
 struct request {
@@ -115,11 +114,13 @@ void gp_lead_report(int argc, char **argv, const struct gp_team *team)
 {
     struct request request = {0};
     parse(&request, argc, argv);
+    for (size_t i = 0; i < request.source_folders.count; i++)
+        require_folder(request.source_folders.items[i]);
     struct gp_reader *reader = gp_reader_survey(request.recording);
     if (!reader)
         exit(GP_EXIT_BAD_INPUT);
     for (size_t i = 0; i < request.source_folders.count; i++)
-        gp_add_source_folder(reader, existing_folder(request.source_folders.items[i]));
+        gp_add_source_folder(reader, request.source_folders.items[i]);
     /* Before the reading, which may be long. */
     struct gp_output *output = gp_output_open(request.path);
     struct gp_summary summary;

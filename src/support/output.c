@@ -70,6 +70,11 @@ static _Noreturn void fail(const struct gp_output *output)
 
 bool gp_stdout_is_relayed;
 
+static bool is_terminal(int descriptor)
+{
+    return isatty(descriptor) && !gp_stdout_is_relayed;
+}
+
 static struct gp_output *make_output(const char *path, int descriptor)
 {
     struct gp_output *output = gp_allocate(sizeof *output);
@@ -77,7 +82,7 @@ static struct gp_output *make_output(const char *path, int descriptor)
     output->limit = output->buffer + GP_OUTPUT_BUFFER;
     output->path = gp_format("%s", path);
     output->descriptor = descriptor;
-    output->is_terminal = isatty(descriptor) && !gp_stdout_is_relayed;
+    output->is_terminal = is_terminal(descriptor);
     return output;
 }
 
@@ -98,6 +103,7 @@ struct gp_output *gp_output_open(const char *path)
                               O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (output->descriptor < 0)
         fail(output);
+    output->is_terminal = is_terminal(output->descriptor);
     if (output->temporary_path)
         remove_if_unfinished(output);
     return output;
