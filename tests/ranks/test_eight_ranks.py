@@ -97,8 +97,10 @@ def test_a_killed_and_a_hung_rank_are_named_with_what_they_were_doing(tmp_path):
         doing[span["rank"]].add(span["name"])
     places = {DOOMED: "checkpoint", HUNG: "load batch"}
     assert doing == {rank: {"step", places.get(rank, "barrier")} for rank in RANKS}
-    first = [row for row in result["post_mortem"] if row["ended_first"]]
-    assert [(row["rank"], row["status"]) for row in first] == [(DOOMED, signal.SIGKILL)]
+    endings = {row["rank"]: row for row in result["post_mortem"]}
+    assert (endings[DOOMED]["ending"], endings[DOOMED]["status"]) == ("signal", signal.SIGKILL)
+    # mpirun may kill some records too. Their ranks then have no exact end, and no first is named.
+    assert {rank for rank, row in endings.items() if row["ended_first"]} <= {DOOMED}
     text = report(recording)
     for rank, place in places.items():
-        assert re.search(rf"[Rr]ank {rank}\b.*(\n  .*)*{place}", text), text
+        assert re.search(rf"rank {rank} \(.*\n +main thread: in step .*> {place}", text), text
