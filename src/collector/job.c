@@ -10,8 +10,7 @@
 
 #define JOIN_PAUSE_US 20000
 #define JOIN_TRIES 10
-#define TRIES_WHILE_EMPTY 1500 /* a file server that all ranks call at once may stall the writer \
-                                */
+#define TRIES_WHILE_EMPTY 1500 /* a crowded file server may stall the writer */
 
 /* Up to two: the listing of a large job is long, and each rank asks. */
 static size_t count_entries(const char *path)
