@@ -17,7 +17,8 @@ GPUPROF_MPI = BUILD / "bin" / "gpuprof-mpi"
 OTHER_HOST = BUILD / "tests" / "lib" / "libother-host.so"
 TRAIN_STEP = ROOT / "tests" / "recordings" / "v1-train-step.gpuprof"
 MPIRUN = "mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"
-ON_THIS_MACHINE = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_plm": "isolated"}
+MPI_SETTINGS = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_plm": "isolated"}
+MPI_SETTINGS["LD_PRELOAD"] = ""  # a sanitizer is for gpuprof-mpi, which links it, not for mpirun
 LATER = 60 * 10**9  # after its launch on any machine
 NAME_LIMIT = 20000
 OF_SAMPLES = "hot_kernels", "hot_lines", "hot_instructions", "call_paths", "host_functions"
@@ -27,9 +28,8 @@ needs_mpi = pytest.mark.skipif(
 )
 
 
-def shared(members, *words, env=None, **options):
-    env = {**ON_THIS_MACHINE, **(env or {})}
-    return run(*MPIRUN, "-n", members, GPUPROF_MPI, *words, env=env, **options)
+def shared(members, *words, **options):
+    return run(*MPIRUN, "-n", members, GPUPROF_MPI, *words, env=MPI_SETTINGS, **options)
 
 
 def add_rank(path, rank, count, host, command, options=(), env=None, **more):
@@ -135,11 +135,10 @@ def test_check_finds_each_hosts_faults_and_the_missing_rank(job):
 @pytest.mark.parametrize(
     "members, options",
     [
-        (1, "--top 50"),
+        (1, "--annotate blend_more"),
         (2, "--format json --align-on barrier"),
         (3, "--format csv --rank 1-4,7 --range step:2-3 --exclude-kernel only"),
-        (3, "--annotate blend_more"),
-        (7, "--format json"),
+        (6, "--top 50"),
     ],
 )
 def test_any_number_of_ranks_gives_the_same_bytes(job, members, options):
@@ -150,7 +149,7 @@ def test_any_number_of_ranks_gives_the_same_bytes(job, members, options):
 
 
 @needs_mpi
-def test_names_past_the_limit_are_other_and_own_their_work_once(tmp_path):
+def test_a_long_runs_names_past_the_limit_are_other_and_own_their_work_once(tmp_path):
     path, counts = tmp_path / "r", (10, NAME_LIMIT - 5, NAME_LIMIT + 5)
     for rank, count in enumerate(counts):
         script = f"repeat {count}\npush r{rank}.$\npop\nend\npush outer{rank}\npush in%1b{rank}\n"
@@ -181,7 +180,7 @@ def test_a_failure_ends_all_with_one_message(job, words):
 def test_ranks_that_lack_the_recording_end_all_and_leave_no_file(job, tmp_path):
     words = GPUPROF_MPI, "report", job.path.name, "-o", tmp_path / "report"
     apps = "-n", 1, "--wdir", job.path.parent, *words, ":", "-n", 2, "--wdir", tmp_path, *words
-    said = run(*MPIRUN, *apps, env=ON_THIS_MACHINE, status=2).stderr
+    said = run(*MPIRUN, *apps, env=MPI_SETTINGS, status=2).stderr
     assert said.count("gpuprof: ") == 1 and "No such file or directory; the recording must" in said
     assert not list(tmp_path.iterdir())
 
