@@ -1,5 +1,6 @@
 /* The least that tracing can cost: a CUPTI client that asks for the records of kernels, copies and
- * fills, and discards them. It is loaded through CUDA_INJECTION64_PATH. */
+ * fills, and discards them. It is loaded through CUDA_INJECTION64_PATH. With FLOOR_IS_OFF set it
+ * switches them off again at once, which shows what CUPTI goes on costing. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -40,9 +41,14 @@ int InitializeInjection(void)
         exit(1);
     }
     gp_cuda.cuptiActivityRegisterCallbacks(lend, discard);
-    gp_cuda.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    gp_cuda.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY);
-    gp_cuda.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET);
+    static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                               CUPTI_ACTIVITY_KIND_MEMCPY,
+                                               CUPTI_ACTIVITY_KIND_MEMSET};
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        gp_cuda.cuptiActivityEnable(kinds[i]);
+        if (getenv("FLOOR_IS_OFF"))
+            gp_cuda.cuptiActivityDisable(kinds[i]);
+    }
     atexit(finish);
     return 1;
 }

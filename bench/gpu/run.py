@@ -130,11 +130,14 @@ class Trainer:
         # Open for both reading and writing, so that neither waits for the other end.
         self.orders, self.answers = (os.open(pipe, os.O_RDWR) for pipe in pipes)
         script, core = Path(__file__).with_name("turns.py"), max(os.sched_getaffinity(0))
-        command = setup.command(mode, sys.executable, script, setup.programs, *pipes, core)
-        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        self.command = setup.command(mode, sys.executable, script, setup.programs, *pipes, core)
+        self.process = subprocess.Popen(self.command, stdout=subprocess.DEVNULL)
 
-    def take_turn(self) -> float:
-        os.write(self.orders, b"%d\n" % STEPS_PER_TURN)
+    def dismiss(self) -> None:
+        os.close(self.orders)
+
+    def take_turn(self, steps: int = STEPS_PER_TURN) -> float:
+        os.write(self.orders, b"%d\n" % steps)
         deadline = time.monotonic() + PATIENCE_S
         while not select.select([self.answers], [], [], 1)[0]:
             if self.process.poll() is not None or time.monotonic() > deadline:
@@ -157,7 +160,7 @@ def train(setup: Setup) -> None:
     groups = {mode: [each for each in trainers if each.mode == mode] for mode in setup.modes}
     recorder_mib = max(each.launcher_peak_mib() for each in groups["gpuprof"])
     for trainer in trainers:
-        os.close(trainer.orders)
+        trainer.dismiss()
     for trainer in trainers:
         trainer.process.wait(PATIENCE_S)
 
@@ -183,8 +186,8 @@ def size(setup: Setup) -> None:
     print(f"\ntrain_step on disk: {total} bytes, {events} events, {total / events:.2f} bytes each")
 
 
-def recorder(build: Path) -> Callable[[str], list[str]]:
-    return lambda output: [f"{build}/bin/gpuprof", "record", "-o", output, "-q", "--"]
+def recorder(build: Path, *options: str) -> Callable[[str], list[str]]:
+    return lambda output: [f"{build}/bin/gpuprof", "record", "-o", output, "-q", *options, "--"]
 
 
 def main() -> None:

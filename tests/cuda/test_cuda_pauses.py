@@ -1,5 +1,7 @@
 """What a pause and --light do with CUPTI, on stand-ins that switch as the H100's did."""
 
+from itertools import takewhile
+
 import pytest
 from control.steering import job_fixture  # noqa: F401
 from cuda.test_replay import TOUR, place, write_tape
@@ -41,7 +43,7 @@ def names_of_calls(recording):
 def go_on(run):
     """Lets it run up to its next `line`, and returns what it printed."""
     run.send("")
-    return "".join(iter(run.process.stdout.readline, "waiting\n"))
+    return "".join(takewhile(lambda line: line != "waiting\n", run.process.stdout))
 
 
 @pytest.mark.parametrize("start, stop", [("cuda-start", "cuda-stop"), ("resume", "pause")])
