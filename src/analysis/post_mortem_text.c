@@ -91,6 +91,8 @@ static void add_silence(struct gp_bytes *line, const struct gp_state_group *grou
         gp_bytes_print(line, ", no events");
     else if (!state->knows_silence)
         gp_bytes_print(line, ", last events not recorded");
+    else if (state->last_event_ns == state->process->kept_from_ns) /* a ring took the last */
+        gp_bytes_print(line, ", no event in the %s that the ring has kept", time.text);
     else if (state->is_silent)
         gp_bytes_print(line, is_running ? ", silent for %s" : ", after %s of silence", time.text);
     else if (is_running)

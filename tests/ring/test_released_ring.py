@@ -1,7 +1,7 @@
 """v5-ring is a snapshot of `long-job 500 waits=1 hangs=1 children=1` after its 16th child, with the
 three newest segments of its ring. It must open in every later release: never record it again."""
 
-from harness import ROOT, Recording
+from harness import ROOT, Recording, gpuprof
 from ringed import accounted, made, open_at_the_end, query, step_names
 
 RECORDING = Recording(ROOT / "tests" / "recordings" / "v5-ring.gpuprof")
@@ -19,3 +19,4 @@ def test_v5_snapshot():
     assert [row["kind"] for row in verdict["remarks"]] == ["snapshot", "overwritten", "running"]
     assert open_at_the_end(RECORDING) == {"whole run", "epoch", "wait", "stuck"}
     assert query(RECORDING, "select name from calls where cut") == [["wait"]]
+    assert "running, no event in the 180ms that" in gpuprof("report", RECORDING.path).stdout
