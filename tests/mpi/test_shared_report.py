@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import resource
 import shutil
 from collections import Counter
@@ -115,7 +116,7 @@ def test_estimates_of_several_hosts_add_up(tmp_path):
     report, steps = Recording(path).report(), 5 * (10 + 20)
     assert by_name(report, "kernels", "count", "estimated_count")["seldom"] == [20, steps]
     assert by_name(report, "calls", "estimated_count")["clFinish"] == [steps]
-    assert by_name(report, "ranges", "estimated_device_ns")["step"][0] > 0
+    assert re.search(rf"work of step +~{5 * steps} ", gpuprof("report", path, "--top", 9).stdout)
     assert report["coverage"]["skipped_launches"] == 5 * (steps - 20)
 
 
