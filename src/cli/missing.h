@@ -4,7 +4,8 @@
 
 #include "reader/reader.h"
 
-/* A line on stderr for each reason why the recording is not whole, and for what a ring has dropped. */
+/* A line on stderr for each reason why the recording is not whole, and for what a ring has dropped.
+ */
 void gp_say_what_is_missing(const struct gp_catalog *catalog);
 
 /* Likewise if it has several hosts. */

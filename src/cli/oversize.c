@@ -145,21 +145,25 @@ static uint64_t find_reach(const struct gp_size_watch *watch, struct census *cen
     }
 }
 
-/* The edge that was found is rounded inwards, by less than a bucket. */
+/* All that lies nearer than `reach_ns`, which is not 0. */
+static struct gp_window window_within(const struct census *census, uint64_t reach_ns)
+{
+    struct gp_window window = census->span;
+    uint64_t length_ns = GP_MIN(reach_ns - 1, window.to_ns - window.from_ns);
+    if (census->from_the_end)
+        window.from_ns = window.to_ns - length_ns;
+    else
+        window.to_ns = window.from_ns + length_ns;
+    return window;
+}
+
 static void propose_window(struct gp_bytes *text, const struct census *census, uint64_t reach_ns)
 {
-    uint64_t step_ns = 1;
-    while (step_ns * 10 <= census->bucket_ns)
-        step_ns *= 10;
-    uint64_t from_ns = census->span.from_ns - census->origin_ns;
-    uint64_t to_ns = census->span.to_ns - census->origin_ns;
-    if (census->from_the_end)
-        from_ns = GP_MIN((to_ns - GP_MIN(reach_ns, to_ns) + step_ns) / step_ns * step_ns, to_ns);
-    else
-        to_ns = GP_MAX((from_ns + reach_ns - 1) / step_ns * step_ns, from_ns);
-    gp_bytes_print(text, "; the %s part fits: --from %s", census->from_the_end ? "last" : "first",
-                   gp_seconds(from_ns).text);
-    gp_bytes_print(text, " --to %s", gp_seconds(to_ns).text);
+    struct gp_window window = window_within(census, reach_ns);
+    gp_bytes_print(text, "; the %s part fits: --from %s --to %s",
+                   census->from_the_end ? "last" : "first",
+                   gp_seconds(window.from_ns - census->origin_ns).text,
+                   gp_seconds(window.to_ns - census->origin_ns).text);
 }
 
 static void propose_ranks(struct gp_bytes *text, const struct gp_size_watch *watch,
@@ -205,15 +209,14 @@ struct gp_window gp_fitting_window(struct gp_size_watch *watch, bool takes_newes
 {
     struct census census = {.from_the_end = takes_newest};
     uint64_t reach_ns = find_reach(watch, &census, watch->limit);
-    reach_ns += !reach_ns;
     free(census.buckets);
     free(census.by_rank.items);
     watch->events = census.total;
-    struct gp_window window = watch->window;
+    struct gp_window window = watch->window, part = window_within(&census, GP_MAX(reach_ns, 1));
     if (census.total > watch->limit && takes_newest)
-        window.from_ns = census.span.to_ns - GP_MIN(reach_ns - 1, census.span.to_ns);
+        window.from_ns = part.from_ns;
     else if (census.total > watch->limit)
-        window.to_ns = census.span.from_ns + reach_ns - 1;
+        window.to_ns = part.to_ns;
     return window;
 }
 

@@ -365,16 +365,19 @@ static void lay_out_sample(void *context, const struct gp_host_sample_row *row)
 
 /* ---- What is missing, and what else a viewer should know ---- */
 
-/* A loss that has no place in time still has its remark. */
+/* A loss that has no place in time still has its remark. What a ring has dropped lies outside the
+ * recording, perhaps by days, so it is drawn at the edge. */
 static void lay_out_loss(struct layout *layout, const struct gp_loss *loss)
 {
     if (!loss->process || !loss->begin_ns)
         return;
+    const struct gp_catalog *catalog = gp_reader_catalog(layout->reader);
     char *name = loss->has_count ? gp_format("%" PRIu64 " lost: %s", loss->count, loss->cause)
                                  : gp_format("some lost: %s", loss->cause);
     struct gp_slice *slice = start_slice(
-        layout, GP_CATEGORY_problem, plain(name), gp_aligned(loss->process, loss->begin_ns),
-        gp_aligned(loss->process, GP_MAX(loss->end_ns, loss->begin_ns)));
+        layout, GP_CATEGORY_problem, plain(name),
+        GP_MAX(gp_aligned(loss->process, loss->begin_ns), catalog->begin_ns),
+        GP_MIN(gp_aligned(loss->process, GP_MAX(loss->end_ns, loss->begin_ns)), catalog->end_ns));
     add_text(slice, GP_DETAIL_note, plain(loss->explanation));
     if (is_wanted(layout))
         hand_over(layout, gp_loss_lane(layout->tracks, loss->process, slice));

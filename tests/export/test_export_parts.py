@@ -6,9 +6,9 @@ import re
 from collections import Counter
 
 import pytest
-from harness import BUILD, Recording, gpuprof, program
+from harness import BUILD, Recording, gpuprof, program, record
 from scenes import SIGKILLED, play
-from viewer import Timeline
+from viewer import Timeline, view
 
 LATE = 10**10
 STEPS = f"""
@@ -184,3 +184,19 @@ def test_the_timeline_and_a_table_say_when_a_process_was_recorded(tmp_path):
     assert [round(one["dur"] * 1000) for one in shown if one["name"] == "recorded"] == [
         window["end_ns"] - window["begin_ns"] for window in windows
     ]
+
+
+def test_a_ring_is_shown_and_timed_from_what_it_has_kept(tmp_path):
+    command = program("endurance-stepper"), tmp_path / "counts", 1, 8000, "noise=200"
+    recording = record(tmp_path, *command, options=["--ring", "1M"])
+    timeline = view(recording, "chrome")
+    outer = timeline.named("thread (cut)")
+    (edge,), (note,) = timeline.of("problem"), timeline.of("about")
+    overwritten = 8001 - len(timeline.of("range"))
+    assert edge.name == f"{overwritten} lost: overwritten" and outer.details["cut_ns"]
+    assert f"overwritten {overwritten} events" in note.name and note.name in timeline.messages
+    oldest = min(timeline.slices, key=lambda one: one.begin_ns).begin_ns
+    assert outer.begin_ns - oldest < 10
+    tenth = timeline.of("range")[10]
+    part = slices(recording.path, "--to", f"{tenth.begin_ns - oldest}ns")[0]
+    assert len(part) == 11 and tenth.name in [one["name"] for one in part]
