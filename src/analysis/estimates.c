@@ -10,11 +10,14 @@
 
 #define COUNT_UNITS 65536.0 /* to a row, so that a fraction of one is a whole number */
 #define MOST_UNSAMPLED 0.01 /* of all launches */
+#define SURGE 2             /* times the rate of launches in the turns before and after */
+#define SURGE_ERRORS 6 /* for each square root of their number, since windows meet some of many */
 
 struct weights {
     struct gp_launch_counts counts;
     double factor; /* 0 if its rows stand only for themselves */
     double spread; /* the factor for residuals: none is left when every launch was traced */
+    double doubt;  /* the share of its launches that the windows may say nothing about */
     double shares[GP_WINDOW_GROUPS]; /* of its traced launches */
     uint32_t groups;
     bool is_whole; /* no launch was skipped */
@@ -46,7 +49,7 @@ void gp_close_estimator(struct gp_estimator *estimator)
         return;
     for (size_t i = 0; i < estimator->by_process.count; i++) {
         if (estimator->by_process.items[i])
-            free(estimator->by_process.items[i]->counts.bursts.items);
+            gp_free_launch_counts(&estimator->by_process.items[i]->counts);
         free(estimator->by_process.items[i]);
     }
     free(estimator->by_process.items);
@@ -56,6 +59,29 @@ void gp_close_estimator(struct gp_estimator *estimator)
 static bool is_sampled(const struct gp_launch_counts *counts)
 {
     return counts->bursts.count >= GP_LEAST_WINDOWS;
+}
+
+static double rate_of(const struct gp_launch_counts *counts, size_t turn)
+{
+    const struct gp_launch_turn *found =
+        turn < counts->turns.count ? &counts->turns.items[turn] : NULL;
+    return found && found->length_ns ? (double)found->launches / (double)found->length_ns : 0;
+}
+
+/* A short surge of launches is likely to fall between two windows, and to be other work than
+ * theirs. The spread between windows cannot show that, but the counts do. */
+static double launches_in_surges(const struct gp_launch_counts *counts)
+{
+    double sum = 0, squares = 0;
+    for (size_t i = 0; i < counts->turns.count; i++) {
+        const struct gp_launch_turn *turn = &counts->turns.items[i];
+        double usual =
+            fmax(rate_of(counts, i - 1), rate_of(counts, i + 1)) * (double)turn->length_ns;
+        double excess = (double)turn->launches > SURGE * usual ? (double)turn->launches - usual : 0;
+        sum += excess;
+        squares += excess * excess;
+    }
+    return fmin(sum, SURGE_ERRORS * sqrt(squares));
 }
 
 static struct weights *new_weights(struct gp_reader *reader, const struct gp_process *process)
@@ -68,6 +94,8 @@ static struct weights *new_weights(struct gp_reader *reader, const struct gp_pro
         return weights;
     weights->factor = (double)(counts->traced + counts->skipped) / (double)counts->traced;
     weights->spread = weights->factor * sqrt(1 - 1 / weights->factor);
+    weights->doubt = fmin(launches_in_surges(counts), (double)counts->skipped) /
+                     (double)(counts->traced + counts->skipped);
     for (size_t i = 0; i < counts->bursts.count; i++) {
         weights->shares[i % GP_WINDOW_GROUPS] +=
             (double)counts->bursts.items[i].launches / (double)counts->traced;
@@ -108,6 +136,7 @@ static void add_row(struct gp_estimator *estimator, struct gp_estimate **place,
     estimate->known_groups |= weights->groups;
     for (size_t i = 0; i < GP_QUANTITY_COUNT; i++) {
         estimate->totals[i] += rint(weights->factor * values[i]);
+        estimate->doubts[i] += rint(weights->doubt * weights->factor * values[i]);
         for (unsigned group = 0; group < GP_WINDOW_GROUPS && values[i]; group++)
             estimate->residuals[i][group] +=
                 rint(weights->spread * values[i] * ((group == own_group) - weights->shares[group]));
@@ -151,6 +180,7 @@ void gp_merge_estimate(struct gp_estimate **into, const struct gp_estimate *from
     struct gp_estimate *sum = *into ? *into : (*into = gp_allocate(sizeof **into));
     for (size_t i = 0; i < GP_QUANTITY_COUNT; i++) {
         sum->totals[i] += from->totals[i];
+        sum->doubts[i] += from->doubts[i];
         for (size_t group = 0; group < GP_WINDOW_GROUPS; group++)
             sum->residuals[i][group] += from->residuals[i][group];
     }
@@ -177,6 +207,7 @@ struct gp_estimated gp_estimated(const struct gp_coverage *coverage,
     for (size_t group = 0; group < GP_WINDOW_GROUPS; group++)
         squares += estimate->residuals[quantity][group] * estimate->residuals[quantity][group];
     double error = quantiles[groups] * sqrt(squares * groups / (groups - 1));
+    error = hypot(error, estimate->doubts[quantity]);
     if (error > estimate->totals[quantity]) /* one window had most of it, as at a start-up */
         return (struct gp_estimated){0};
     double units = quantity == GP_ESTIMATED_COUNT ? COUNT_UNITS : 1;
@@ -201,7 +232,7 @@ void gp_add_coverage(struct gp_coverage *coverage, struct gp_reader *reader,
     coverage->traced_launches += counts.traced;
     coverage->skipped_launches += counts.skipped;
     coverage->unsampled_launches += is_sampled(&counts) ? 0 : counts.skipped;
-    free(counts.bursts.items);
+    gp_free_launch_counts(&counts);
 }
 
 void gp_merge_coverage(struct gp_coverage *into, const struct gp_coverage *from)

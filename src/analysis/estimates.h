@@ -19,6 +19,7 @@ enum gp_quantity {
 /* Of some rows. Plain data, and its sums are whole numbers, so they merge alike in any order. */
 struct gp_estimate {
     double totals[GP_QUANTITY_COUNT];
+    double doubts[GP_QUANTITY_COUNT]; /* the part of that which stands for surges of launches */
     double residuals[GP_QUANTITY_COUNT][GP_WINDOW_GROUPS];
     uint32_t seen_groups;  /* a bit for each that had such a row */
     uint32_t known_groups; /* and for each that could have had */

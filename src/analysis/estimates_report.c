@@ -88,7 +88,8 @@ static void add_ranges(struct gp_grid *grid, const struct gp_summary *summary, s
 void gp_print_estimates(struct gp_output *output, const struct gp_summary *summary, size_t most,
                         size_t width)
 {
-    static const struct gp_short_text headings[COLUMNS] = {{"count"}, {"total"}, {"error"}, {"%wall"}};
+    static const struct gp_short_text headings[COLUMNS] = {
+        {"count"}, {"total"}, {"error"}, {"%wall"}};
     if (!gp_has_estimates(&summary->coverage))
         return;
     struct gp_grid grid = {0};

@@ -204,11 +204,21 @@ struct gp_launch_counts gp_find_launch_counts(struct gp_reader *reader,
             if (traced)
                 add_burst(&counts, gap_begin_ns, before->ns, traced);
             gap_begin_ns = traced ? edge->ns : gap_begin_ns;
-            counts.skipped += growth(before->fields[1], edge->fields[1]);
+            uint64_t skipped = growth(before->fields[1], edge->fields[1]);
+            counts.skipped += skipped;
+            struct gp_launch_turn *turn = GP_AT(counts.turns, counts.bursts.count);
+            turn->length_ns += growth(before->ns, edge->ns);
+            turn->launches += traced + skipped;
         }
         counts.counted.end_ns = edge->subject == GP_SWITCH_TRACES ? edge->ns : UINT64_MAX;
         before = edge;
     }
     free(own.items);
     return counts;
+}
+
+void gp_free_launch_counts(struct gp_launch_counts *counts)
+{
+    free(counts->bursts.items);
+    free(counts->turns.items);
 }

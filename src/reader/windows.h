@@ -32,8 +32,15 @@ struct gp_traced_burst {
     uint64_t launches;
 };
 
+/* From the start of one such window to that of the next; the first may have none. */
+struct gp_launch_turn {
+    uint64_t length_ns;
+    uint64_t launches; /* traced or not */
+};
+
 struct gp_launch_counts {
     GP_ARRAY(struct gp_traced_burst) bursts;
+    GP_ARRAY(struct gp_launch_turn) turns;
     struct gp_stretch counted; /* a kill or a ring leaves some rows outside */
     uint64_t traced;
     uint64_t skipped;
@@ -41,8 +48,9 @@ struct gp_launch_counts {
 
 bool gp_is_light(const struct gp_reader *reader, const struct gp_process *process);
 
-/* At any time. Free bursts.items. */
+/* At any time. */
 struct gp_launch_counts gp_find_launch_counts(struct gp_reader *reader,
                                               const struct gp_process *process);
+void gp_free_launch_counts(struct gp_launch_counts *counts);
 
 #endif

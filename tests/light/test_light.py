@@ -59,9 +59,9 @@ def test_estimates_are_the_programs_totals_and_measured_ones_stay(tmp_path):
     assert report["coverage"]["skipped_launches"] == 400
     assert recording.check()["whole"]
 
-    text = gpuprof("report", recording.path).stdout
+    text = gpuprof("report", recording.path, "--top", 10).stdout
     assert "101 of 501 launches" in " ".join(text.split())
-    assert re.search(r"often +~298 +~\S+ +\+-", text) and not re.search(r"once +~", text)
+    assert re.search(r"often +~298 ", text) and not re.search(r"once +~", text)
     rows = csv.DictReader(io.StringIO(gpuprof("report", recording.path, "--format", "csv").stdout))
     counts = {row["name"]: row["estimated_count"] for row in rows}
     assert (counts["often"], counts["once"]) == ("298", "")
@@ -75,8 +75,8 @@ def test_estimated_times_are_those_of_the_device(tmp_path):
         totals[line["name"]] += line["end"] - line["begin"]
     for name, row in named(report, "kernels").items():
         assert row["estimated_total_ns"] == pytest.approx(totals[name], rel=0.02)
-        assert row["estimated_error_ns"] < 0.02 * totals[name]
         assert row["total_ns"] == pytest.approx(totals[name] / 5, rel=0.02)
+    assert re.search(r"seldom +~90 +~1.98ms +\+-", gpuprof("report", recording.path).stdout)
     (device,) = report["devices"]
     assert device["estimated_busy_ns"] == pytest.approx(sum(totals.values()), rel=0.02)
     owned = named(report, "ranges")["step"]["estimated_device_ns"]
@@ -84,7 +84,7 @@ def test_estimated_times_are_those_of_the_device(tmp_path):
 
 
 def test_uneven_windows_widen_the_error_and_a_slow_start_is_not_multiplied(tmp_path):
-    others = " on" + " once" * 10 + " off" + " once" * 40 + " nap"
+    others = " on steps:1" + " once" * 5 + " off steps:4" + " once" * 20 + " nap"
     words = "on huge" + (turns(1) + others) * 4 + " once" * 100
     recording, log = on_hip(tmp_path, "6.3", words, STEERED)
     kernels = named(recording.report(), "kernels")
@@ -92,6 +92,15 @@ def test_uneven_windows_widen_the_error_and_a_slow_start_is_not_multiplied(tmp_p
     miss = abs(kernels["seldom"]["estimated_total_ns"] - total)
     assert 0.2 * total < miss < kernels["seldom"]["estimated_error_ns"]
     assert kernels["often"]["estimated_count"] and kernels["often"]["estimated_total_ns"] is None
+
+
+def test_a_surge_that_no_window_met_is_in_the_error(tmp_path):
+    slow = turns(1, 1, 1) + " nap" * 10
+    words = "on steps:1 off" + slow * 3 + " once" * 400 + slow * 3
+    recording, _ = on_hip(tmp_path, "6.3", words, STEERED)
+    row = named(recording.report(), "kernels")["seldom"]
+    assert row["estimated_count"] > 3 * steps(recording)
+    assert row["estimated_error_ns"] > row["estimated_total_ns"] / 3
 
 
 def test_two_windows_give_no_estimate(tmp_path):
