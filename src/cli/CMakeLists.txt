@@ -32,6 +32,26 @@ dependency(libotf2-trace-dev otf2/otf2.h libotf2.a otf2)
 dependency(zlib1g-dev zlib.h libz.a z)
 target_link_libraries(tool PUBLIC dl m pthread)
 
+# The page of `report --format html`, with dygraphs from Debian or npm.
+set(page ${PROJECT_SOURCE_DIR}/src/analysis/html/page)
+file(GLOB page_files CONFIGURE_DEPENDS ${page}/*.*)
+find_file(GPUPROF_DYGRAPHS dygraph.min.js NO_DEFAULT_PATH
+          PATHS ${PROJECT_SOURCE_DIR}/.deps/node_modules/dygraphs/dist /usr/share/javascript/dygraphs)
+get_filename_component(folder ${GPUPROF_DYGRAPHS} DIRECTORY)
+find_file(GPUPROF_DYGRAPHS_LICENSE NAMES LICENSE.txt copyright NO_DEFAULT_PATH
+          PATHS ${folder}/.. /usr/share/doc/libjs-dygraphs)
+if(GPUPROF_DYGRAPHS AND GPUPROF_DYGRAPHS_LICENSE)
+  set(dygraphs ${GPUPROF_DYGRAPHS} ${GPUPROF_DYGRAPHS_LICENSE})
+  install(FILES ${GPUPROF_DYGRAPHS_LICENSE} RENAME LICENSE.dygraphs DESTINATION share/doc/gpuprof)
+else()
+  set(lack "dygraphs was missing at build time (Debian: libjs-dygraphs, or npm install --prefix .deps dygraphs@2)")
+  message(STATUS "The HTML report will have NO timeline: ${lack}")
+  set_source_files_properties(${page}.c PROPERTIES COMPILE_DEFINITIONS "GP_LACKS_DYGRAPHS=\"${lack}\"")
+endif()
+add_custom_command(OUTPUT page_text.c DEPENDS ${page_files} ${dygraphs} VERBATIM
+                   COMMAND Python3::Interpreter ${page}/embed.py page_text.c ${dygraphs})
+target_sources(tool PRIVATE page_text.c)
+
 file(GLOB_RECURSE commands CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM commands ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(commands STATIC ${commands})

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "analysis/html/page.h"
 #include "analysis/report.h"
 #include "cli/commands.h"
 #include "cli/filters.h"
@@ -9,14 +10,16 @@
 #include "support/message.h"
 
 static const char usage[] =
-    "usage: gpuprof report RECORDING [--format text|csv|json] [-o FILE] [--top N] [FILTER...]\n"
+    "usage: gpuprof report RECORDING [--format text|csv|json|html] [-o FILE] [--top N] "
+    "[FILTER...]\n"
     "       gpuprof report RECORDING --annotate KERNEL [--source-folder DIR] [--top N] "
     "[FILTER...]\n"
     "\n"
     "Shows where the time went: how busy each device was, the kernels, copies, calls and ranges\n"
     "that took longest, and whether the recording is whole. A '-' is something not measured.\n"
     "\n"
-    "  -f, --format FORMAT  text (the default) fits one screen; csv and json have every name\n"
+    "  -f, --format FORMAT  text (the default) fits one screen; csv and json have every name;\n"
+    "                       html is one file with plots, for a browser\n"
     "  -o, --output FILE    write there, not to standard output\n"
     "      --top N          text: N names of each kind, however many screens that takes\n"
     "      --annotate KERNEL    the source and assembly of the sampled kernel with that in its "
@@ -33,7 +36,8 @@ enum {
 enum format {
     TEXT,
     CSV,
-    JSON
+    JSON,
+    HTML
 };
 
 static void require_folder(const char *path)
@@ -63,7 +67,8 @@ static void parse(struct request *request, int argc, char **argv)
         {"source-folder", required_argument, NULL, OPTION_SOURCE_FOLDER},
         {"help", no_argument, NULL, 'h'},
         GP_FILTER_OPTIONS};
-    static const char *const formats[] = {[TEXT] = "text", [CSV] = "csv", [JSON] = "json", NULL};
+    static const char *const formats[] = {
+        [TEXT] = "text", [CSV] = "csv", [JSON] = "json", [HTML] = "html", NULL};
     for (int option; (option = gp_next_option(argc, argv, options, usage, false)) != -1;) {
         if (option == 'f')
             request->format = gp_choice("--format", optarg, formats);
@@ -76,6 +81,9 @@ static void parse(struct request *request, int argc, char **argv)
         else if (!gp_take_filter(&request->selection, option))
             request->top = gp_whole_number("--top", optarg, 1, 1000000);
     }
+    if (request->format == HTML && (request->top || request->annotated))
+        gp_fatal("--top and --annotate are for text; the page has long tables and annotated source "
+                 "without them");
     if (request->top && request->format != TEXT)
         gp_fatal("--top is for text; %s always has every name", formats[request->format]);
     if (request->annotated && request->format != TEXT)
@@ -95,6 +103,8 @@ static void write_report(struct gp_output *output, struct gp_summary *summary,
         gp_report_text(output, summary, request->top);
     else if (request->format == CSV)
         gp_report_csv(output, summary);
+    else if (request->format == HTML)
+        gp_report_html(output, summary);
     else
         gp_report_json(output, summary);
     gp_output_close(output);
@@ -123,6 +133,9 @@ void gp_lead_report(int argc, char **argv, const struct gp_team *team)
         gp_add_source_folder(reader, request.source_folders.items[i]);
     /* Before the reading, which may be long. */
     struct gp_output *output = gp_output_open(request.path);
+    if (request.format == HTML && output->is_terminal)
+        gp_fatal(
+            "a page is for a browser, not a terminal; name a file with -o, as in -o report.html");
     struct gp_summary summary;
     gp_summarize(&summary, reader, &request.selection, team);
     write_report(output, &summary, &request);

@@ -65,6 +65,9 @@ static void put_quoted(struct gp_output *output, const char *text, size_t size, 
         gp_put_char(output, '\'');
     for (size_t at = 0;;) {
         size_t step = plain_size(text + at, size - at);
+        const char *bracket = output->is_in_html ? memchr(text + at, '<', step) : NULL;
+        if (bracket)
+            step = (size_t)(bracket - text) - at;
         gp_put(output, text + at, step);
         at += step;
         if (at == size)
@@ -73,7 +76,8 @@ static void put_quoted(struct gp_output *output, const char *text, size_t size, 
         step = character_size(text + at, size - at);
         if (!step) {
             gp_print(output, json ? "\\\\x%02x" : "\\x%02x", byte);
-        } else if (json && (byte < ' ' || byte == 0x7f)) { /* Perfetto refuses a bare DEL */
+        } else if (json &&
+                   (byte < ' ' || byte == 0x7f || bracket)) { /* Perfetto refuses a bare DEL */
             gp_print(output, "\\u%04x", byte);
         } else {
             if (byte == '"' || (json && byte == '\\'))

@@ -19,6 +19,7 @@ struct gp_output {
     char *temporary_path; /* NULL when writing in place */
     int descriptor;
     bool is_terminal;
+    bool is_in_html; /* JSON strings then have no '<', which could end their element */
     struct gp_output *next_unfinished;
 };
 

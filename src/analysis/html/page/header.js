@@ -1,0 +1,88 @@
+// The program, its main figures, and whatever qualifies all that follows.
+import { shareOfSpan, shareOfWall } from "./devices.js";
+import { html } from "./dom.js";
+import { count, duration, percent, plural, sentence } from "./figures.js";
+import { recordedShare } from "./recording.js";
+import { isCounted, isPaused, leftOut, listOf, report, sum } from "./report.js";
+
+const tile = (title, figure, detail) =>
+  html("div", html("dt", title), html("dd", html("b", figure), detail));
+
+const countOf = (key) => listOf(key).length + (leftOut(key)?.items ?? 0);
+
+function busyTile() {
+  const devices = listOf("devices").filter((device) => device.busy_ns != null);
+  if (!devices.length) return null;
+  const mean = (figureOf) => sum(devices, figureOf) / devices.length;
+  const title =
+    devices.length > 1 ? `Busy, mean of ${count(devices.length)} devices` : "Device busy";
+  const share =
+    shareOfWall(devices[0]) != null
+      ? `${percent(mean(shareOfWall))} of the wall time`
+      : !isCounted && `${percent(mean(shareOfSpan))} while recording`;
+  return tile(title, duration(mean((device) => device.busy_ns)), share);
+}
+
+const notice = (kind, text, target, link) =>
+  html(`p.notice.${kind}`, text, " ", html("a", { href: `#${target}` }, link));
+
+function notices() {
+  const flaw = listOf("remarks").find((remark) => remark.spoils);
+  const isLight = report.coverage?.light_processes > 0;
+  return [
+    !report.whole &&
+      notice(
+        "bad",
+        [html("b", "The recording is not whole. "), flaw && `${sentence(flaw.text)}.`],
+        "recording",
+        "What is missing",
+      ),
+    listOf("post_mortem").length > 0 &&
+      notice("bad", "Not every process ran to its end.", "post-mortem", "What they were doing"),
+    isPaused &&
+      notice(
+        "mild",
+        `${recordedShare()} of the time was recorded.${isLight ? " Figures with ~ are estimates for all of it." : ""}`,
+        "recording",
+        "Windows",
+      ),
+    isCounted &&
+      notice(
+        "mild",
+        "Counted kernels run one at a time, so idle time is not the program's.",
+        "counters",
+        "Counters",
+      ),
+  ];
+}
+
+export function header() {
+  const { events } = report;
+  const ranks = countOf("ranks");
+  return html(
+    "header",
+    html("h1", { title: report.command }, report.command ?? "(unknown program)"),
+    html(
+      "dl.tiles",
+      tile(
+        "Wall time",
+        duration(report.wall_ns),
+        ranks ? plural(ranks, "rank") : plural(countOf("processes"), "process", "processes"),
+      ),
+      busyTile(),
+      tile(
+        "Kernels",
+        count(events.kernels),
+        `${plural(events.copies, "copy", "copies")}, ${plural(events.calls, "call")}`,
+      ),
+      tile(
+        "Recording",
+        report.whole ? "Whole" : "Not whole",
+        report.lost === 0
+          ? "no event was lost"
+          : report.lost && `${plural(report.lost, "event")} not kept`,
+      ),
+    ),
+    notices(),
+  );
+}
