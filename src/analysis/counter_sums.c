@@ -259,7 +259,7 @@ void gp_save_counter_sums(const struct gp_counter_sums *sums, struct gp_parcel *
     }
 }
 
-static void merge_sum(struct gp_counter_sum *into, const struct gp_counter_sum *from)
+void gp_merge_counter_sum(struct gp_counter_sum *into, const struct gp_counter_sum *from)
 {
     if (!into->missing)
         into->reason = from->reason;
@@ -321,7 +321,7 @@ static void merge(struct gp_counter_sums *sums, struct gp_parcel *parcel,
             if (subject && from.count + from.missing)
                 into = sum_of(sums, subject, columns.items[i]);
             if (into)
-                merge_sum(into, &from);
+                gp_merge_counter_sum(into, &from);
             sums->values += into ? from.count : 0;
             sums->left_out += into ? 0 : from.count + from.missing;
         }

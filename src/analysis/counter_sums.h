@@ -79,6 +79,8 @@ void gp_save_counter_sums(const struct gp_counter_sums *sums, struct gp_parcel *
 void gp_merge_counter_sums(struct gp_counter_sums *sums, struct gp_parcel *parcel);
 void gp_merge_readings(struct gp_counter_sums *sums, struct gp_parcel *parcel);
 
+void gp_merge_counter_sum(struct gp_counter_sum *into, const struct gp_counter_sum *from);
+
 void gp_finish_counter_sums(struct gp_counter_sums *sums);
 void gp_free_counter_sums(struct gp_counter_sums *sums);
 
