@@ -144,6 +144,7 @@ void gp_summarize(struct gp_summary *summary, struct gp_reader *whole,
     gp_read_by_host(whole, selection, &(struct gp_host_task){&tally, read_host, merge_host, true},
                     team);
     finish(&tally);
+    gp_idle_finish(summary, selection);
     gp_tally_free(&tally);
 }
 
@@ -169,4 +170,5 @@ void gp_summary_free(struct gp_summary *summary)
     gp_free_hot_spots(&summary->hot);
     gp_free_stack_sums(&summary->stacks);
     gp_ranks_free(&summary->ranks);
+    gp_idle_free(&summary->idle);
 }

@@ -7,6 +7,7 @@
 #include "analysis/durations.h"
 #include "analysis/estimates.h"
 #include "analysis/hot_spots.h"
+#include "analysis/idle/idle.h"
 #include "analysis/ranks.h"
 #include "analysis/stack_sums.h"
 #include "reader/hosts.h"
@@ -101,6 +102,7 @@ struct gp_summary {
     bool lacks_owners; /* the tree of ranges was full */
     struct gp_coverage coverage;
     struct gp_ranks ranks;
+    struct gp_idle idle;
 };
 
 /* Reads what gp_reader_survey found. The result is the same for any team, whose other members call

@@ -52,6 +52,7 @@ static void take_call(void *context, const struct gp_call_row *row)
 {
     struct gp_tally *tally = context;
     gp_ranks_take_call(&tally->summary->ranks, row);
+    gp_idle_take_call(&tally->summary->idle, row);
     size_t key = gp_key_of_call(row->name, row->api);
     struct gp_entry *entry = gp_find_entry(tally, GP_SECTION_CALLS, key);
     if (!entry)
@@ -70,6 +71,7 @@ static void take_range(void *context, const struct gp_range_row *row)
 {
     struct gp_tally *tally = context;
     gp_ranks_take_range(&tally->summary->ranks, row);
+    gp_idle_take_range(&tally->summary->idle, row);
     enum gp_section_id section = row->is_mark ? GP_SECTION_MARKS : GP_SECTION_RANGES;
     struct gp_entry *entry = gp_find_entry(tally, section, row->name.id);
     if (!entry)
@@ -126,6 +128,7 @@ static void take_work(void *context, const struct gp_work_row *row)
 {
     struct gp_tally *tally = context;
     gp_ranks_take_work(&tally->summary->ranks, row);
+    gp_idle_take_work(&tally->summary->idle, row);
     const struct gp_work *what = row->what;
     uint64_t duration = row->end_ns - row->begin_ns;
     struct gp_entry *entry = entry_of_work(tally, row);
@@ -224,6 +227,7 @@ void gp_take_rows(struct gp_tally *tally)
     struct gp_reader *reader = summary->reader;
     tally->estimator = gp_open_estimator(reader);
     gp_ranks_begin(&summary->ranks, summary->catalog);
+    gp_idle_begin(&summary->idle, reader);
     gp_reader_read(reader, &(struct gp_visitor){.context = tally,
                                                 .call = take_call,
                                                 .range = take_range,
@@ -236,6 +240,7 @@ void gp_take_rows(struct gp_tally *tally)
     finish_devices(summary);
     add_pauses(summary);
     gp_ranks_end_host(&summary->ranks);
+    gp_idle_end_host(&summary->idle);
     gp_end_samples(&summary->hot, reader);
 }
 

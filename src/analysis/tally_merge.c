@@ -129,6 +129,7 @@ void gp_save_tally(const struct gp_tally *tally, struct gp_parcel *parcel)
     gp_save_hot_spots(&summary->hot, parcel);
     gp_save_stack_sums(&summary->stacks, parcel);
     gp_ranks_save(&summary->ranks, parcel);
+    gp_idle_save(&summary->idle, parcel);
 }
 
 static void merge_sections(struct gp_tally *whole, struct gp_parcel *parcel)
@@ -164,4 +165,5 @@ void gp_merge_tally(struct gp_tally *whole, struct gp_parcel *parcel)
     gp_merge_hot_spots(&summary->hot, parcel);
     gp_merge_stack_sums(&summary->stacks, parcel);
     gp_ranks_merge(&summary->ranks, parcel);
+    gp_idle_merge(&summary->idle, parcel);
 }

@@ -2,6 +2,7 @@
  */
 #include "reader/kept.h"
 #include "reader/launches.h"
+#include "reader/open_ranges.h"
 #include "reader/sampling.h"
 #include "reader/spans.h"
 
@@ -228,6 +229,20 @@ bool gp_advance_threads(struct gp_reader *reader, struct gp_image_state *image, 
     return true;
 }
 
+void gp_visit_open_ranges(const struct gp_reader *reader, const struct gp_thread *thread,
+                          gp_open_range_visitor *visit, void *context)
+{
+    const struct gp_image_state *image = reader->images.items[thread->process->index];
+    for (size_t i = 0; i < image->lanes.count; i++) {
+        const struct gp_spans *spans = &image->lanes.items[i]->spans;
+        for (size_t j = spans->thread == thread ? spans->open.count : 0; j--;) {
+            const struct gp_open_span *span = &spans->open.items[j];
+            if (!span->function && !span->is_lost)
+                visit(context, span->name, span->begin_ns, span->depth);
+        }
+    }
+}
+
 void gp_end_threads(struct gp_reader *reader, struct gp_image_state *image)
 {
     uint64_t end_ns = image->process.end_ns;
@@ -249,5 +264,6 @@ void gp_end_threads(struct gp_reader *reader, struct gp_image_state *image)
     gp_clip_life(image);
     gp_table_free(&image->thread_names);
     free(image->lanes.items);
+    image->lanes.count = 0;
     free(image->unread_lanes.items);
 }
