@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from method import Setup, run, show
 
 STOPS = 20
 MIB = 1 << 20
+RESIDENT_SPOOL = 16 * MIB  # what lies beyond leaves the program's memory
 
 
 @dataclass
@@ -87,11 +89,18 @@ def measure_soak(setup: Setup, events: int, ring: str, rate: int) -> bool:
     print(f"Soak: {events:,} ranges of different names, {rate:,} a second, in a ring of {ring}")
     result = soak(setup, events, ["--ring", ring], [f"rate={rate}"])
     half = len(result.readings) // 2
-    for what in "program", "collector", "spools", "rest_of_disk":
-        values = [getattr(reading, what) / MIB for reading in result.readings]
+    flat = "1, for the two halves"
+    figures: list[tuple[str, Callable[[Reading], int], str]] = [
+        ("program", lambda one: one.program, ""),
+        ("  less its spool", lambda one: one.program - min(one.spools, RESIDENT_SPOOL), flat),
+        ("collector", lambda one: one.collector, flat),
+        ("spool", lambda one: one.spools, "its cap at most; it grows when record is delayed"),
+        ("rest of the disk", lambda one: one.rest_of_disk, flat),
+    ]
+    for label, figure, target in figures:
+        values = [figure(reading) / MIB for reading in result.readings]
         early, late = max(values[:half]), max(values[half:])
-        label = f"{what.replace('_', ' ')}, MiB"
-        show(label, f"{early:.1f} then {late:.1f}: {late / early:.2f}", "1, for the two halves")
+        show(f"{label}, MiB", f"{early:.1f} then {late:.1f}: {late / early:.2f}", target)
     show("kept", f"{result.kept:,}")
     for cause, count in result.missing.items():
         show(cause, f"{count:,}")
