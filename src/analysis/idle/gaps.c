@@ -83,7 +83,7 @@ static struct process *state_of(struct gp_idle_reading *reading, const struct gp
     if (!state->is_seen) {
         struct gp_process endless = *process; /* its end is not known yet */
         endless.end_ns = UINT64_MAX;
-        *state = (struct process){true, gp_find_windows(reading->reader, &endless)};
+        *state = (struct process){true, .windows = gp_find_windows(reading->reader, &endless)};
     }
     return state;
 }
@@ -174,7 +174,7 @@ static void extend_stretch(struct gp_idle *idle, struct device *device, enum gp_
     struct gp_idle_stretch *stretch = &device->stretch;
     if (cause != device->stretch_cause || !stretch->count) {
         gp_keep_worst(&idle->causes[device->stretch_cause], stretch);
-        *stretch = (struct gp_idle_stretch){view, gap->begin_ns};
+        *stretch = (struct gp_idle_stretch){view, .begin_ns = gap->begin_ns};
         device->stretch_cause = cause;
     }
     stretch->end_ns = gap->end_ns;
@@ -232,7 +232,8 @@ static void take_in_turn(struct gp_idle *idle, const struct gp_work_row *row)
     struct process *process = state_of(reading, view->process);
     struct gp_history *history =
         launch->thread ? GP_AT(reading->histories.threads, launch->thread->index) : NULL;
-    struct gap gap = {sums->end_ns, row->begin_ns, is_first_run(process, row->name.id)};
+    struct gap gap = {sums->end_ns, row->begin_ns,
+                      .is_warm_up = is_first_run(process, row->name.id)};
     if (!sums->first) {
         sums->first = sums->last = view;
         sums->begin_ns = row->begin_ns;

@@ -102,7 +102,7 @@ void gp_note_call(struct gp_histories *all, struct gp_history *history,
 /* Text without an id does not last. */
 static struct gp_name lasting(struct gp_name name)
 {
-    return name.id ? name : (struct gp_name){"other", sizeof "other" - 1};
+    return name.id ? name : (struct gp_name){"other", sizeof "other" - 1, 0};
 }
 
 void gp_note_range(struct gp_histories *all, const struct gp_range_row *row)

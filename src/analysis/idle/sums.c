@@ -70,7 +70,7 @@ static void add_edge(struct gp_idle *idle, struct gp_idle_device *device, enum g
 {
     device->counts[cause] += ns > 0;
     device->ns[cause] += ns;
-    add_gaps(&idle->causes[cause].gaps, &(struct gp_gaps){ns > 0, ns});
+    add_gaps(&idle->causes[cause].gaps, &(struct gp_gaps){ns > 0, ns, 0, 0});
 }
 
 static void add_edges(struct gp_summary *summary, struct gp_idle_device *device)
@@ -102,7 +102,7 @@ static void forget_causes(struct gp_idle *idle, struct gp_idle_device *device)
 {
     struct gp_gaps all = {0};
     for (unsigned cause = 0; cause < GP_IDLE_CAUSE_COUNT; cause++) {
-        add_gaps(&all, &(struct gp_gaps){device->counts[cause], device->ns[cause]});
+        add_gaps(&all, &(struct gp_gaps){device->counts[cause], device->ns[cause], 0, 0});
         device->counts[cause] = device->ns[cause] = 0;
     }
     device->counts[GP_IDLE_UNKNOWN] = all.count;
