@@ -430,6 +430,14 @@ bool gp_hides_launches(const struct gp_reader *reader)
     return selection && (selection->calls.count || selection->filter.hides_launches);
 }
 
+void gp_selection_rewind(struct gp_selection *selection)
+{
+    if (selection->ranges) {
+        gp_occurrences_free(selection->ranges->found);
+        selection->ranges->found = NULL;
+    }
+}
+
 void gp_selection_free(struct gp_selection *selection)
 {
     if (selection->ranges) {

@@ -69,6 +69,9 @@ bool gp_selects_call(const struct gp_selection *selection, const struct gp_call_
 struct gp_name gp_selected_name(struct gp_reader *reader, const struct gp_selection *selection,
                                 const struct gp_work_row *row);
 
+/* Between two recordings, once the first one's reader is closed. */
+void gp_selection_rewind(struct gp_selection *selection);
+
 void gp_selection_free(struct gp_selection *selection);
 
 #endif
