@@ -188,8 +188,9 @@ static void add_gap(struct gp_idle *idle, enum gp_idle_cause cause, const struct
     const struct gp_device *view = next->stream->device;
     struct gp_idle_sum *sum = &idle->causes[cause];
     uint64_t ns = gap->end_ns - gap->begin_ns;
-    idle->devices.items[view->physical].counts[cause]++;
-    idle->devices.items[view->physical].ns[cause] += ns;
+    struct gp_idle_device *device = &idle->devices.items[view->physical];
+    device->counts[cause]++;
+    device->ns[cause] += ns;
     add_to(&sum->gaps, ns, gap->is_warm_up);
     if (gap->name.text)
         add_to(gp_gaps_of_name(sum, gap->name), ns, gap->is_warm_up);
@@ -198,6 +199,11 @@ static void add_gap(struct gp_idle *idle, enum gp_idle_cause cause, const struct
             GP_MIN(ns, gp_launch_cost(&gp_costs[view->api], gap->host_ns));
     if (gap->is_warm_up)
         return;
+    device->recurring_counts[cause]++;
+    device->recurring_ns[cause] += ns;
+    device->before_tiny_ns[cause] += gp_is_tiny_copy(next->what) ? ns : 0;
+    if (cause == GP_IDLE_HOST)
+        device->host_ns_by_bits[63 - __builtin_clzll(ns)] += ns;
     sum->work_ns += next->end_ns - next->begin_ns;
     sum->host_ns += gap->host_ns;
     sum->synced_ns += gap->is_synced ? ns : 0;

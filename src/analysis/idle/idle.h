@@ -70,12 +70,25 @@ struct gp_idle_sum {
     GP_ARRAY(uint32_t) places;           /* private */
 };
 
+#define GP_TINY_BYTES 16384 /* a copy up to this takes about as long as an empty one */
+
+static inline bool gp_is_tiny_copy(const struct gp_work *what)
+{
+    return what->work_class == GP_WORK_COPY && what->copy_kind != GP_COPY_FILL &&
+           what->flags & GP_WORK_HAS_BYTES && what->bytes <= GP_TINY_BYTES;
+}
+
 struct gp_idle_device {
     const struct gp_device *first, *last; /* the views that had that work; NULL if none was timed */
     uint64_t begin_ns, end_ns;            /* of it */
     bool lacks_start, lacks_end;          /* the time before or after it was not all recorded */
     uint64_t counts[GP_IDLE_CAUSE_COUNT];
     uint64_t ns[GP_IDLE_CAUSE_COUNT];
+    /* The rest leaves warm-up out. */
+    uint64_t recurring_counts[GP_IDLE_CAUSE_COUNT];
+    uint64_t recurring_ns[GP_IDLE_CAUSE_COUNT];
+    uint64_t before_tiny_ns[GP_IDLE_CAUSE_COUNT]; /* of that, before a tiny copy */
+    uint64_t host_ns_by_bits[64]; /* gaps of HOST, by the highest bit of their length */
 };
 
 /* An estimate, from measured costs of each kind of event. */

@@ -101,10 +101,9 @@ static void forget_sums(struct gp_idle *idle)
 static void forget_causes(struct gp_idle *idle, struct gp_idle_device *device)
 {
     struct gp_gaps all = {0};
-    for (unsigned cause = 0; cause < GP_IDLE_CAUSE_COUNT; cause++) {
+    for (unsigned cause = 0; cause < GP_IDLE_CAUSE_COUNT; cause++)
         add_gaps(&all, &(struct gp_gaps){device->counts[cause], device->ns[cause], 0, 0});
-        device->counts[cause] = device->ns[cause] = 0;
-    }
+    *device = (struct gp_idle_device){.first = device->first, .last = device->last};
     device->counts[GP_IDLE_UNKNOWN] = all.count;
     device->ns[GP_IDLE_UNKNOWN] = all.total_ns;
     add_gaps(&idle->causes[GP_IDLE_UNKNOWN].gaps, &all);
