@@ -2,6 +2,7 @@
 #ifndef GP_ANALYSIS_REPORT_H
 #define GP_ANALYSIS_REPORT_H
 
+#include "analysis/json.h"
 #include "analysis/summary.h"
 #include "support/output.h"
 
@@ -15,5 +16,8 @@ void gp_report_annotation(struct gp_output *output, const struct gp_summary *sum
 
 void gp_report_csv(struct gp_output *output, const struct gp_summary *summary);
 void gp_report_json(struct gp_output *output, const struct gp_summary *summary);
+
+/* The members of that, for an object that is open. */
+void gp_json_report(struct gp_json *json, const struct gp_summary *summary);
 
 #endif

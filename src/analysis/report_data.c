@@ -4,6 +4,7 @@
 
 #include "analysis/bounds.h"
 #include "analysis/estimates_report.h"
+#include "analysis/idle/rows.h"
 #include "analysis/report.h"
 #include "analysis/report_rows.h"
 #include "analysis/terminal.h"
@@ -336,6 +337,7 @@ void gp_report_csv(struct gp_output *output, const struct gp_summary *summary)
         row = row_of_clocks(summary->catalog->alignment);
         put_csv_row(&csv, &(struct list){"clocks", CLOCKS}, &row);
     }
+    gp_put_idle(summary, put_csv_row, &csv);
 }
 
 /* ---- JSON ---- */
@@ -437,31 +439,37 @@ static void put_json_job(struct gp_json *json, const struct gp_summary *summary)
     }
 }
 
+void gp_json_report(struct gp_json *json, const struct gp_summary *summary)
+{
+    put_json_value(json, "command", text(summary->catalog->command));
+    put_json_value(json, "job", text(summary->catalog->job));
+    gp_json_number_or_null(json, "wall_ns", summary->wall_ns, summary->wall_ns);
+    gp_json_verdict(json, summary->catalog);
+    gp_json_open(json, "devices", '[');
+    for (size_t i = 0; i < summary->devices.count; i++)
+        put_json_row(json, with_windows(summary, DEVICES),
+                     row_of_device(summary, &summary->devices.items[i]));
+    gp_json_close(json, ']');
+    for (unsigned id = 0; id < GP_SECTION_COUNT; id++) {
+        gp_json_open(json, gp_section_keys[id], '[');
+        for (size_t i = 0; i < summary->sections[id].entries.count; i++)
+            put_json_row(json, with_windows(summary, 1U << id),
+                         row_of_entry(summary, &summary->sections[id].entries.items[i]));
+        gp_json_close(json, ']');
+    }
+    if (has_counters(summary))
+        put_json_counters(json, summary);
+    if (gp_is_sampled(summary))
+        put_json_samples(json, summary);
+    put_json_job(json, summary);
+    if (window_sections(summary))
+        gp_json_estimates(json, summary);
+    gp_json_idle(json, summary, SIZE_MAX);
+}
+
 void gp_report_json(struct gp_output *output, const struct gp_summary *summary)
 {
     struct gp_json json = gp_json_begin(output);
-    put_json_value(&json, "command", text(summary->catalog->command));
-    put_json_value(&json, "job", text(summary->catalog->job));
-    gp_json_number_or_null(&json, "wall_ns", summary->wall_ns, summary->wall_ns);
-    gp_json_verdict(&json, summary->catalog);
-    gp_json_open(&json, "devices", '[');
-    for (size_t i = 0; i < summary->devices.count; i++)
-        put_json_row(&json, with_windows(summary, DEVICES),
-                     row_of_device(summary, &summary->devices.items[i]));
-    gp_json_close(&json, ']');
-    for (unsigned id = 0; id < GP_SECTION_COUNT; id++) {
-        gp_json_open(&json, gp_section_keys[id], '[');
-        for (size_t i = 0; i < summary->sections[id].entries.count; i++)
-            put_json_row(&json, with_windows(summary, 1U << id),
-                         row_of_entry(summary, &summary->sections[id].entries.items[i]));
-        gp_json_close(&json, ']');
-    }
-    if (has_counters(summary))
-        put_json_counters(&json, summary);
-    if (gp_is_sampled(summary))
-        put_json_samples(&json, summary);
-    put_json_job(&json, summary);
-    if (window_sections(summary))
-        gp_json_estimates(&json, summary);
+    gp_json_report(&json, summary);
     gp_json_end(&json);
 }

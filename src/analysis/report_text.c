@@ -7,6 +7,7 @@
 #include "analysis/estimates_report.h"
 #include "analysis/figures.h"
 #include "analysis/grid.h"
+#include "analysis/idle/rows.h"
 #include "analysis/ranks_text.h"
 #include "analysis/report.h"
 #include "analysis/samples_text.h"
@@ -258,6 +259,14 @@ static void fill_section(struct gp_grid *grid, const struct gp_summary *summary,
 
 /* ---- The screen ---- */
 
+/* Frees `text`, which may be NULL. */
+static void add_head_line(struct gp_bytes *head, const char *label, char *text, size_t width)
+{
+    if (text)
+        gp_add_wrapped(head, label, HEAD_INDENT, text, width);
+    free(text);
+}
+
 /* Returns the lines that it takes. */
 static size_t print_head(struct gp_output *output, const struct gp_summary *summary,
                          struct gp_screen screen, size_t top)
@@ -290,13 +299,12 @@ static size_t print_head(struct gp_output *output, const struct gp_summary *summ
         gp_bytes_print(
             &head, HEAD_INDENT "The durations of %s kernel%s are from a counter, not a trace.\n",
             gp_grouped(summary->timed_by_counter).text, gp_plural(summary->timed_by_counter));
-    if (summary->coverage.paused_ns) {
-        char *windows = gp_describe_coverage(&summary->coverage);
-        gp_add_wrapped(&head, "Windows    ", HEAD_INDENT, windows, width);
-        free(windows);
-    }
+    if (summary->coverage.paused_ns)
+        add_head_line(&head, "Windows    ", gp_describe_coverage(&summary->coverage), width);
     if (catalog->alignment && catalog->alignment->host_count > 1)
         gp_add_wrapped(&head, "Clocks     ", HEAD_INDENT, catalog->alignment->text, width);
+    add_head_line(&head, "Idle       ", gp_describe_idle(summary, width - strlen(HEAD_INDENT)), width);
+    add_head_line(&head, "Profiler   ", gp_describe_overhead(summary), width);
     gp_add_post_mortem(&head, summary, width, screen.height * 2 / 5, top);
     gp_add_waits(&head, summary, width, top ? top : screen.height / LINES_PER_WAIT);
     gp_put(output, head.items, head.count);

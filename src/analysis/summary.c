@@ -111,19 +111,31 @@ static void finish(struct gp_tally *tally)
 
 /* ---- Host by host ---- */
 
-static struct gp_summary summary_of(struct gp_reader *reader)
+struct task {
+    struct gp_tally *whole; /* NULL in a helper */
+    size_t page_hosts;      /* of the whole recording if it is for the page; else 0 */
+};
+
+static struct task task_of(struct gp_tally *tally, struct gp_reader *whole, bool is_for_page)
 {
+    return (struct task){tally, is_for_page ? GP_MAX(gp_reader_catalog(whole)->host_count, 1U) : 0};
+}
+
+static struct gp_summary summary_of(struct gp_reader *reader, const struct task *task)
+{
+    (void)task;
     return (struct gp_summary){reader, gp_reader_catalog(reader),
                                .sampled = gp_what_was_sampled(reader)};
 }
 
-static void read_host(void *whole, struct gp_reader *part, struct gp_parcel *parcel)
+static void read_host(void *context, struct gp_reader *part, struct gp_parcel *parcel)
 {
+    const struct task *task = context;
     if (!parcel) {
-        gp_take_rows(whole);
+        gp_take_rows(task->whole);
         return;
     }
-    struct gp_summary summary = summary_of(part);
+    struct gp_summary summary = summary_of(part, task);
     struct gp_tally tally = {.summary = &summary};
     gp_take_rows(&tally);
     gp_save_tally(&tally, parcel);
@@ -131,27 +143,31 @@ static void read_host(void *whole, struct gp_reader *part, struct gp_parcel *par
     gp_summary_free(&summary);
 }
 
-static void merge_host(void *whole, struct gp_parcel *parcel)
+static void merge_host(void *context, struct gp_parcel *parcel)
 {
-    gp_merge_tally(whole, parcel);
+    const struct task *task = context;
+    gp_merge_tally(task->whole, parcel);
 }
 
-void gp_summarize(struct gp_summary *summary, struct gp_reader *whole,
-                  const struct gp_selection *selection, const struct gp_team *team)
+void(gp_summarize)(struct gp_summary *summary, struct gp_reader *whole,
+                   const struct gp_selection *selection, const struct gp_team *team,
+                   bool is_for_page)
 {
-    *summary = summary_of(whole);
     struct gp_tally tally = {.summary = summary};
-    gp_read_by_host(whole, selection, &(struct gp_host_task){&tally, read_host, merge_host, true},
+    struct task task = task_of(&tally, whole, is_for_page);
+    *summary = summary_of(whole, &task);
+    gp_read_by_host(whole, selection, &(struct gp_host_task){&task, read_host, merge_host, true},
                     team);
     finish(&tally);
     gp_idle_finish(summary, selection);
     gp_tally_free(&tally);
 }
 
-void gp_help_summarize(struct gp_reader *whole, const struct gp_selection *selection,
-                       const struct gp_team *team)
+void(gp_help_summarize)(struct gp_reader *whole, const struct gp_selection *selection,
+                        const struct gp_team *team, bool is_for_page)
 {
-    gp_help_read(whole, selection, &(struct gp_host_task){NULL, read_host, NULL, true}, team);
+    struct task task = task_of(NULL, whole, is_for_page);
+    gp_help_read(whole, selection, &(struct gp_host_task){&task, read_host, NULL, true}, team);
 }
 
 void gp_summary_free(struct gp_summary *summary)

@@ -103,14 +103,18 @@ struct gp_summary {
     struct gp_coverage coverage;
     struct gp_ranks ranks;
     struct gp_idle idle;
+    struct gp_overview *overview; /* NULL unless it is for the page */
 };
 
 /* Reads what gp_reader_survey found. The result is the same for any team, whose other members call
  * gp_help_summarize. */
 void gp_summarize(struct gp_summary *summary, struct gp_reader *whole,
-                  const struct gp_selection *selection, const struct gp_team *team);
+                  const struct gp_selection *selection, const struct gp_team *team,
+                  bool is_for_page);
 void gp_help_summarize(struct gp_reader *whole, const struct gp_selection *selection,
-                       const struct gp_team *team);
+                       const struct gp_team *team, bool is_for_page);
+#define gp_summarize(a, b, c, d, ...) gp_summarize(a, b, c, d, __VA_ARGS__ + 0)
+#define gp_help_summarize(a, b, c, ...) gp_help_summarize(a, b, c, __VA_ARGS__ + 0)
 void gp_summary_free(struct gp_summary *summary);
 
 /* Leaves out `owned`: one range may be inside the other. */
