@@ -6,6 +6,7 @@
     X(record, "run a program and record what it does")             \
     X(ctl, "start, stop, dump or look at a running recording")     \
     X(report, "show where the time went")                          \
+    X(diff, "compare recordings, and fail on a regression")        \
     X(export, "write a timeline or tables for other tools")        \
     X(query, "answer an SQL query about a recording")              \
     X(import, "make a recording of other tools' results")          \

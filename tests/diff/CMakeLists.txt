@@ -1,0 +1,5 @@
+find_package(OpenCL QUIET)
+if(OpenCL_FOUND)
+  gpuprof_test_program(opencl-rounds rounds.c)
+  target_link_libraries(opencl-rounds PRIVATE OpenCL::OpenCL)
+endif()

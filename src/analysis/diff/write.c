@@ -1,0 +1,324 @@
+/* A judged diff as text, Markdown or JSON. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/diff/diff.h"
+#include "analysis/figures.h"
+#include "analysis/grid.h"
+#include "analysis/json.h"
+#include "reader/short_name.h"
+#include "support/message.h"
+
+#define CULPRITS 3 /* that the verdict names */
+
+enum {
+    BASE_COUNT,
+    NEW_COUNT,
+    BASE_VALUE,
+    NEW_VALUE,
+    CHANGE,
+    INTERVAL,
+    VERDICT,
+    COLUMN_COUNT
+};
+
+static const char *const columns[] = {"base n", "new n",    "base",   "new",
+                                      "change", "interval", "verdict"};
+static const char *const side_keys[] = {"base", "new"};
+
+#define X(kind, key, heading, noise) heading,
+static const char *const headings[] = {GP_DIFF_KINDS(X)};
+#undef X
+#define X(verdict, word) word,
+static const char *const verdicts[] = {GP_VERDICTS(X)};
+#undef X
+
+/* ---- For people ---- */
+
+static struct gp_short_text change_figure(double change)
+{
+    if (!isfinite(change))
+        return gp_figure(GP_NOT_MEASURED);
+    if (change >= 9)
+        return gp_figure("x%s", gp_counter_figure(change + 1, "").text);
+    return gp_figure("%+.*f%%", fabs(change) < 0.0995, fabs(change) < 0.0005 ? 0 : 100 * change);
+}
+
+static const char *verdict_word(const struct gp_diff_row *row)
+{
+    if (row->is_regression)
+        return "REGRESSION";
+    if (!row->counter && (row->verdict == GP_VERDICT_MORE || row->verdict == GP_VERDICT_LESS))
+        return row->verdict == GP_VERDICT_MORE ? "slower" : "faster";
+    return row->verdict == GP_VERDICT_SAME ? "~" : verdicts[row->verdict];
+}
+
+static void fill_cells(struct gp_short_text *cells, const struct gp_diff_row *row)
+{
+    for (int side = 0; side < 2; side++) {
+        cells[BASE_COUNT + side] = gp_grouped((uint64_t)llround(row->sides[side].count));
+        cells[BASE_VALUE + side] =
+            gp_counter_figure(row->sides[side].value, row->counter ? row->unit : "ns");
+    }
+    cells[CHANGE] = change_figure(row->change);
+    cells[INTERVAL] = isfinite(row->low) ? gp_figure("%s..%s", change_figure(row->low).text,
+                                                     change_figure(row->high).text)
+                                         : gp_figure(GP_NOT_MEASURED);
+    cells[VERDICT] = gp_figure("%s", verdict_word(row));
+}
+
+/* Two kernels whose short names are alike, such as overloads, keep their full ones. */
+static char *label_of(const struct gp_diff *diff, const struct gp_diff_row *row)
+{
+    const char *name = gp_diff_name(row);
+    if (row->kind != GP_DIFF_KERNELS && !row->subject)
+        return row->counter ? gp_format("%s of %s", row->counter, name) : gp_format("%s", name);
+    char *brief = gp_short_name(name);
+    size_t size = strcspn(name, "(");
+    bool may_be_full = name[size] && strlen(name) <= GP_SHORT_NAME_LIMIT;
+    for (size_t i = 0; may_be_full && i < diff->rows.count; i++) {
+        const char *other = gp_diff_name(&diff->rows.items[i]);
+        if (!strncmp(name, other, size + 1) && strcmp(name, other) != 0) {
+            free(brief);
+            brief = gp_format("%s", name);
+            break;
+        }
+    }
+    char *label =
+        gp_format("%s%s%s", row->counter ? row->counter : "", row->counter ? " of " : "", brief);
+    free(brief);
+    return label;
+}
+
+static char *describe_side(const struct gp_diff *diff, enum gp_side side)
+{
+    size_t count = diff->run_counts[side];
+    const struct gp_diff_run *first = diff->runs.items + (side ? diff->run_counts[GP_BASE] : 0);
+    return count == 1
+               ? gp_format("%s", first->path)
+               : gp_format("%zu recordings, %s to %s", count, first->path, first[count - 1].path);
+}
+
+char *gp_diff_verdict(const struct gp_diff *diff)
+{
+    struct gp_bytes text = {0};
+    size_t named = 0, doubtful = 0;
+    if (diff->regressions)
+        gp_bytes_print(&text, "FAIL: %zu regression%s beyond %g%% and the noise", diff->regressions,
+                       gp_plural(diff->regressions), 100 * diff->threshold);
+    else if (diff->gating_rows)
+        gp_bytes_print(&text, "PASS: no regression beyond %g%% and the noise",
+                       100 * diff->threshold);
+    else
+        gp_bytes_print(&text, "PASS, but nothing could be judged");
+    for (size_t i = 0; i < diff->rows.count; i++) {
+        const struct gp_diff_row *row = &diff->rows.items[i];
+        doubtful += row->gates && !row->is_regression && row->change > diff->threshold;
+        if (!row->is_regression || named++ >= CULPRITS)
+            continue;
+        char *label = label_of(diff, row);
+        gp_bytes_print(&text, "%s %s%s%s %s", named > 1 ? "," : ":",
+                       row->is_total ? gp_diff_keys[row->kind] : "", row->is_total ? " " : "",
+                       label, change_figure(row->change).text);
+        free(label);
+    }
+    gp_bytes_print(&text, "%s. What gates: %zu row%s of", named > CULPRITS ? " and more" : "",
+                   diff->gating_rows, gp_plural(diff->gating_rows));
+    for (unsigned kind = 0, listed = 0; kind < GP_DIFF_KIND_COUNT; kind++)
+        if (diff->gating_kinds >> kind & 1)
+            gp_bytes_print(&text, "%s %s", listed++ ? " and" : "", gp_diff_keys[kind]);
+    gp_bytes_print(&text,
+                   ", with %g%% of the time or more; one fails if its whole interval is above "
+                   "%g%%.",
+                   100 * GP_DIFF_LEAST_SHARE, 100 * diff->threshold);
+    if (doubtful && !diff->regressions)
+        gp_bytes_print(&text,
+                       " Above that, but not beyond the noise: %zu. More recordings would tell.",
+                       doubtful);
+    if (diff->unjudged_rows)
+        gp_bytes_print(&text,
+                       " Not judged, for too few timed events: %zu more. Two recordings a side "
+                       "judge even single events.",
+                       diff->unjudged_rows);
+    return (char *)text.items;
+}
+
+static char *describe_method(const struct gp_diff *diff)
+{
+    return gp_format("Times are %s; on a CPU, without what interruptions added. '~' is within the "
+                     "noise, which is %s.",
+                     diff->per_event ? "of one event" : "totals of one recording",
+                     diff->runs.count >= GP_DIFF_LEAST_RUNS
+                         ? "the spread between the recordings"
+                         : "estimated from within the recordings; three a side would measure it");
+}
+
+/* The grid of one kind. Those that are left out are counted by their verdicts. */
+static struct gp_grid grid_of(const struct gp_diff *diff, enum gp_diff_kind kind, size_t top)
+{
+    struct gp_grid grid = {.optional = 1U << BASE_COUNT | 1U << NEW_COUNT, .good_name_width = 16};
+    size_t shown = 0, hidden[GP_COUNT_OF(verdicts)] = {0};
+    for (size_t i = 0; i < diff->rows.count; i++) {
+        const struct gp_diff_row *row = &diff->rows.items[i];
+        if (row->kind != kind)
+            continue;
+        if (!grid.lines.count) {
+            struct gp_grid_line *heading = gp_add_grid_line(&grid, "%s", headings[kind]);
+            for (size_t column = 0; column < COLUMN_COUNT; column++)
+                heading->cells[column] = gp_figure("%s", columns[column]);
+        }
+        if (!row->is_total && shown++ >= top && !row->is_regression) {
+            hidden[row->verdict]++;
+            continue;
+        }
+        char *label = label_of(diff, row);
+        struct gp_grid_line *line = gp_add_grid_line(&grid, "%s", label);
+        line->full_name = gp_diff_name(row);
+        line->is_kernel = kind == GP_DIFF_KERNELS;
+        fill_cells(line->cells, row);
+        free(label);
+    }
+    for (size_t verdict = 0; verdict < GP_COUNT_OF(verdicts); verdict++)
+        if (hidden[verdict]) {
+            struct gp_diff_row like = {.verdict = verdict,
+                                       .counter = kind == GP_DIFF_COUNTERS ? "" : NULL};
+            gp_add_grid_line(&grid, "(%zu more)", hidden[verdict])->cells[VERDICT] =
+                gp_figure("%s", verdict_word(&like));
+        }
+    return grid;
+}
+
+static void put_line(struct gp_output *output, const char *lead, char *text)
+{
+    gp_put_wrapped(output, lead, "         ", text, gp_screen_of(output).width);
+    free(text);
+}
+
+void gp_diff_text(struct gp_output *output, const struct gp_diff *diff, size_t top)
+{
+    put_line(output, "Base     ", describe_side(diff, GP_BASE));
+    put_line(output, "New      ", describe_side(diff, GP_NEW));
+    put_line(output, "Method   ", describe_method(diff));
+    for (size_t i = 0; i < diff->notes.count; i++)
+        put_line(output, "Note     ", gp_format("%s.", diff->notes.items[i]));
+    struct gp_grid grids[GP_DIFF_KIND_COUNT];
+    for (size_t kind = 0; kind < GP_DIFF_KIND_COUNT; kind++)
+        grids[kind] = grid_of(diff, kind, top);
+    gp_print_grids(output, grids, GP_DIFF_KIND_COUNT, gp_screen_of(output).width, true);
+    if (!isnan(diff->threshold)) {
+        gp_put_char(output, '\n');
+        put_line(output, "Verdict  ", gp_diff_verdict(diff));
+    }
+}
+
+static void put_markdown(struct gp_output *output, const char *text)
+{
+    char *printable = gp_printable(text);
+    for (const char *at = printable; *at; at++) {
+        if (strchr("\\`*_[]<>|&~$#@", *at))
+            gp_put_char(output, '\\');
+        gp_put_char(output, *at);
+    }
+    free(printable);
+}
+
+static void put_item(struct gp_output *output, const char *lead, char *text)
+{
+    gp_print(output, "- **%s:** ", lead);
+    put_markdown(output, text);
+    gp_put_char(output, '\n');
+    free(text);
+}
+
+void gp_diff_markdown(struct gp_output *output, const struct gp_diff *diff, size_t top)
+{
+    if (!isnan(diff->threshold))
+        put_item(output, "Verdict", gp_diff_verdict(diff));
+    put_item(output, "Base", describe_side(diff, GP_BASE));
+    put_item(output, "New", describe_side(diff, GP_NEW));
+    put_item(output, "Method", describe_method(diff));
+    for (size_t i = 0; i < diff->notes.count; i++)
+        put_item(output, "Note", gp_format("%s.", diff->notes.items[i]));
+    for (size_t kind = 0; kind < GP_DIFF_KIND_COUNT; kind++) {
+        struct gp_grid grid = grid_of(diff, kind, top);
+        for (size_t i = 0; i < grid.lines.count; i++) {
+            gp_put_text(output, i ? "| " : "\n| ");
+            put_markdown(output, grid.lines.items[i].name);
+            for (size_t column = 0; column < COLUMN_COUNT; column++)
+                gp_print(output, " | %s", grid.lines.items[i].cells[column].text);
+            gp_put_text(output, i ? " |\n" : " |\n|---|--:|--:|--:|--:|--:|--:|---|\n");
+        }
+        free(grid.lines.items);
+        gp_arena_free(&grid.text);
+    }
+}
+
+/* ---- For programs ---- */
+
+static void json_real(struct gp_json *json, const char *key, double value)
+{
+    if (isfinite(value))
+        gp_json_real(json, key, value);
+    else
+        gp_json_number_or_null(json, key, false, 0);
+}
+
+static void json_row(struct gp_json *json, const struct gp_diff_row *row)
+{
+    gp_json_open(json, NULL, '{');
+    gp_json_text(json, "name", gp_diff_name(row));
+    if (row->counter) {
+        gp_json_text(json, "counter", row->counter);
+        gp_json_text(json, "unit", row->unit);
+    }
+    gp_json_flag(json, "total", row->is_total);
+    for (int side = 0; side < 2; side++) {
+        if (!row->names[side]) {
+            json_real(json, side_keys[side], NAN);
+            continue;
+        }
+        gp_json_open(json, side_keys[side], '{');
+        gp_json_text(json, "name", row->names[side]);
+        json_real(json, "count", row->sides[side].count);
+        json_real(json, "value", row->sides[side].value);
+        json_real(json, "total_ns",
+                  row->counter || isnan(row->sides[side].value) ? NAN : row->sides[side].total_ns);
+        gp_json_close(json, '}');
+    }
+    json_real(json, "share", row->share);
+    json_real(json, "change", row->change);
+    json_real(json, "low", row->low);
+    json_real(json, "high", row->high);
+    gp_json_text(json, "verdict", verdicts[row->verdict]);
+    gp_json_flag(json, "gates", row->gates);
+    gp_json_flag(json, "regression", row->is_regression);
+    gp_json_close(json, '}');
+}
+
+void gp_diff_json(struct gp_output *output, const struct gp_diff *diff)
+{
+    struct gp_json json = gp_json_begin(output);
+    for (enum gp_side side = GP_BASE; side <= GP_NEW; side++) {
+        gp_json_open(&json, side_keys[side], '[');
+        for (size_t i = 0; i < diff->runs.count; i++)
+            if (diff->runs.items[i].side == side)
+                gp_json_text(&json, NULL, diff->runs.items[i].path);
+        gp_json_close(&json, ']');
+    }
+    gp_json_flag(&json, "per_event", diff->per_event);
+    json_real(&json, "fail_above", diff->threshold);
+    gp_json_number(&json, "regressions", diff->regressions);
+    gp_json_number(&json, "unjudged", diff->unjudged_rows);
+    gp_json_flag(&json, "comparable", !diff->obstacle);
+    gp_json_open(&json, "notes", '[');
+    for (size_t i = 0; i < diff->notes.count; i++)
+        gp_json_text(&json, NULL, diff->notes.items[i]);
+    gp_json_close(&json, ']');
+    for (size_t kind = 0, i = 0; kind < GP_DIFF_KIND_COUNT; kind++) {
+        gp_json_open(&json, gp_diff_keys[kind], '[');
+        for (; i < diff->rows.count && diff->rows.items[i].kind == kind; i++)
+            json_row(&json, &diff->rows.items[i]);
+        gp_json_close(&json, ']');
+    }
+    gp_json_end(&json);
+}
