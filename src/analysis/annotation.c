@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/annotation_rows.h"
 #include "analysis/figures.h"
 #include "analysis/report.h"
 #include "analysis/samples_text.h"
@@ -10,41 +11,9 @@
 
 #define HEAD_INDENT "           "
 #define STALLS_LISTED 6
-#define CONTEXT 2             /* rows around a hot one */
-#define LEAST_FOLD 3          /* rows */
-#define HOT_SHARE 200         /* a row with one in so many of the kernel's samples is hot */
 #define FAINT_SHARE 2000      /* with less than one in so many, a row has only its share */
-#define USUAL_HOT 12          /* and so are at least so many that have any */
 #define LEAST_SOURCE_WIDTH 34 /* beside the assembly; with less, it goes above */
 #define GOOD_CODE_WIDTH 44
-
-/* A source line or an instruction. */
-struct row {
-    struct gp_heat heat;
-    const struct gp_location *location;
-    uint64_t inlined; /* samples of the code that was inlined into a line */
-    bool is_shown;
-};
-
-struct rows {
-    struct row *items;
-    size_t count;
-    size_t capacity;
-};
-
-/* A source file, or a function: the kernel's own, or one that it calls. */
-struct part {
-    const struct gp_location *location;
-    struct gp_name name;
-    uint64_t samples;
-    struct rows rows; /* a file's are by line number */
-};
-
-struct parts {
-    struct part *items;
-    size_t count;
-    size_t capacity;
-};
 
 struct page {
     struct gp_output *output;
@@ -54,67 +23,7 @@ struct page {
     size_t width;
     size_t stall_width; /* 0 without stall reasons */
     struct gp_bytes line;
-    struct gp_arena arena;
 };
-
-/* ---- Rows ---- */
-
-static uint64_t weight_of(const struct row *row)
-{
-    return row->heat.samples + row->inlined;
-}
-
-static int by_weight(const void *left, const void *right)
-{
-    return GP_COMPARE(*(const uint64_t *)right, *(const uint64_t *)left);
-}
-
-static int by_samples(const void *left, const void *right)
-{
-    const struct part *a = left, *b = right;
-    return a->samples != b->samples ? GP_COMPARE(b->samples, a->samples)
-                                    : strcmp(a->name.text, b->name.text);
-}
-
-static int by_address(const void *left, const void *right)
-{
-    const struct row *a = left, *b = right;
-    return GP_COMPARE(a->location->offset, b->location->offset);
-}
-
-/* The weight from which on a row of these parts is hot. */
-static uint64_t hot_weight(const struct page *page, const struct parts *parts)
-{
-    GP_ARRAY(uint64_t) weights = {0};
-    for (const struct part *part = parts->items; part < parts->items + parts->count; part++)
-        for (size_t i = 0; i < part->rows.count; i++)
-            if (weight_of(&part->rows.items[i]))
-                *GP_APPEND(weights) = weight_of(&part->rows.items[i]);
-    size_t wanted = page->top ? page->top : USUAL_HOT;
-    uint64_t least = 1;
-    if (weights.count > wanted) {
-        qsort(weights.items, weights.count, sizeof *weights.items, by_weight);
-        least = weights.items[wanted - 1];
-    }
-    free(weights.items);
-    return page->top ? least : GP_MIN(least, page->kernel->heat.samples / HOT_SHARE + 1);
-}
-
-/* False if none is hot. */
-static bool choose_rows(struct rows *rows, uint64_t hot, size_t context)
-{
-    size_t end = 0; /* of those that are shown */
-    for (size_t i = 0; i < rows->count; i++) {
-        if (weight_of(&rows->items[i]) < hot)
-            continue;
-        size_t first = i - GP_MIN(i, context);
-        first = context && first < end + LEAST_FOLD ? end : first;
-        end = GP_MIN(i + context + 1, rows->count);
-        for (size_t j = first; j < end; j++)
-            rows->items[j].is_shown = true;
-    }
-    return end;
-}
 
 /* ---- Printing ---- */
 
@@ -168,7 +77,7 @@ static size_t add_heat(struct page *page, const struct gp_heat *heat)
                        gp_stall_figure(heat).text);
 }
 
-static void fit_stalls(struct page *page, const struct rows *rows)
+static void fit_stalls(struct page *page, const struct gp_code_rows *rows)
 {
     page->stall_width = page->kernel->heat.stalls ? strlen("top stall") : 0;
     for (size_t i = 0; i < rows->count; i++)
@@ -179,13 +88,10 @@ static void fit_stalls(struct page *page, const struct rows *rows)
 
 /* Adds the share of the rows from `*next` on that are not shown, steps over them, and counts them.
  */
-static size_t add_fold(struct page *page, const struct rows *rows, size_t *next)
+static size_t add_fold(struct page *page, const struct gp_code_rows *rows, size_t *next)
 {
     size_t first = *next;
-    uint64_t samples = 0;
-    for (; *next < rows->count && !rows->items[*next].is_shown; ++*next)
-        samples += rows->items[*next].heat.samples;
-    add_heat(page, &(struct gp_heat){.samples = samples});
+    add_heat(page, &(struct gp_heat){.samples = gp_fold_rows(rows, next)});
     return *next - first;
 }
 
@@ -197,7 +103,7 @@ static void print_note(const struct page *page, const char *what, const char *wh
     free(text);
 }
 
-static void print_title(struct page *page, const char *what, const struct part *part)
+static void print_title(struct page *page, const char *what, const struct gp_code_part *part)
 {
     char *name = gp_printable(part->name.size ? part->name.text : GP_UNKNOWN_FRAME);
     gp_print(page->output, "\n%s %s: %s\n", what, name,
@@ -207,49 +113,11 @@ static void print_title(struct page *page, const char *what, const struct part *
 
 /* ---- Source ---- */
 
-#define MOST_LINES 2000000 /* of a file; a damaged table may name any */
-
-static struct part *part_of(struct parts *parts, struct gp_name name,
-                            const struct gp_location *location, bool is_by_code)
+static void print_source_line(struct page *page, const struct gp_code_part *file, size_t line,
+                              bool inlines)
 {
-    for (struct part *part = parts->items; part < parts->items + parts->count; part++)
-        if (part->name.id == name.id && (!is_by_code || part->location->code == location->code))
-            return part;
-    *GP_APPEND(*parts) = (struct part){location, .name = name};
-    return &parts->items[parts->count - 1];
-}
-
-static void add_to_files(struct page *page, struct parts *files, const struct gp_spot *spot)
-{
-    struct gp_source_frames frames = gp_source_at(page->reader, spot->location);
-    for (size_t i = 0; i < frames.count; i++) {
-        const struct gp_source_frame *frame = &frames.items[i];
-        bool has_file = false, has_line = false;
-        for (size_t j = 0; j < i; j++) {
-            has_file |= frames.items[j].file.id == frame->file.id;
-            has_line |=
-                frames.items[j].file.id == frame->file.id && frames.items[j].line == frame->line;
-        }
-        struct part *file = part_of(files, frame->file, spot->location, false);
-        struct row *row = GP_AT(file->rows, frame->line < MOST_LINES ? frame->line : 0);
-        file->samples += has_file ? 0 : spot->heat.samples;
-        if (!i)
-            gp_add_heat(&page->arena, &row->heat, &spot->heat);
-        else if (!has_line)
-            row->inlined += spot->heat.samples;
-    }
-}
-
-static const char *text_of(const struct page *page, const struct part *file, size_t line)
-{
-    return gp_source_line(page->reader, file->location, file->name, (uint32_t)line);
-}
-
-static void print_source_line(struct page *page, const struct part *file, size_t line, bool inlines)
-{
-    const struct row *row = &file->rows.items[line];
-    const char *source = line ? text_of(page, file, line) : "(the compiler's own code)";
-    char *text = gp_tidy_code(source ? source : "", true);
+    const struct gp_code_row *row = &file->rows.items[line];
+    char *text = gp_annotated_line(page->reader, file, line);
     add_heat(page, &row->heat);
     if (inlines)
         gp_bytes_print(&page->line, "%7s ", share_of(page, row->inlined).text);
@@ -259,17 +127,10 @@ static void print_source_line(struct page *page, const struct part *file, size_t
     free(text);
 }
 
-static void print_file(struct page *page, struct part *file, uint64_t hot)
+static void print_file(struct page *page, const struct gp_code_part *file)
 {
-    size_t last = file->rows.count - 1;
-    bool has_text = last && text_of(page, file, last), inlines = false;
-    for (size_t i = 1; has_text && i <= CONTEXT && text_of(page, file, last + i); i++)
-        (void)GP_AT(file->rows, last + i);
-    struct row *rows = file->rows.items;
-    struct rows numbered = {rows + 1, .count = file->rows.count - 1};
-    rows[0].is_shown = weight_of(&rows[0]) >= hot;
-    if (!choose_rows(&numbered, hot, has_text ? CONTEXT : 0) && !rows[0].is_shown)
-        return;
+    const struct gp_code_row *rows = file->rows.items;
+    bool inlines = false;
     for (size_t i = 0; i < file->rows.count; i++)
         inlines |= rows[i].is_shown && rows[i].inlined;
     fit_stalls(page, &file->rows);
@@ -287,7 +148,7 @@ static void print_file(struct page *page, struct part *file, uint64_t hot)
         bool is_blank = !page->line.items[strspn((const char *)page->line.items, " ")];
         gp_bytes_print(&page->line, "%*s%5s  (%s line%s)", inlines ? 8 : 0, "", GP_ELLIPSIS,
                        gp_grouped(count).text, gp_plural(count));
-        if (is_blank && (first == 1 || i == file->rows.count || !has_text))
+        if (is_blank && (first == 1 || i == file->rows.count || !file->has_text))
             page->line.count = 0;
         else
             end_line(page);
@@ -297,42 +158,6 @@ static void print_file(struct page *page, struct part *file, uint64_t hot)
 }
 
 /* ---- Assembly ---- */
-
-struct listing {
-    struct rows rows;
-    const struct rows *sampled; /* by address */
-    size_t next;
-};
-
-/* A sample that lies on no instruction that was decoded keeps a row of its own. */
-static void take_sampled(struct listing *listing, uint64_t last_offset)
-{
-    while (listing->next < listing->sampled->count &&
-           listing->sampled->items[listing->next].location->offset <= last_offset)
-        *GP_APPEND(listing->rows) = listing->sampled->items[listing->next++];
-}
-
-static void take_instruction(void *context, const struct gp_location *location)
-{
-    struct listing *listing = context;
-    struct rows *rows = &listing->rows;
-    take_sampled(listing, location->offset);
-    if (!rows->count || rows->items[rows->count - 1].location->offset != location->offset)
-        *GP_APPEND(*rows) = (struct row){.location = location};
-}
-
-/* Returns why the instructions without samples are missing, or "". */
-static const char *list_instructions(const struct page *page, struct part *function)
-{
-    struct listing listing = {.sampled = &function->rows};
-    qsort(function->rows.items, function->rows.count, sizeof(struct row), by_address);
-    const char *why_not =
-        gp_visit_instructions(page->reader, function->location, take_instruction, &listing);
-    take_sampled(&listing, UINT64_MAX);
-    free(function->rows.items);
-    function->rows = listing.rows;
-    return why_not;
-}
 
 /* "12  a = b;", or for inlined code "12 > scale:40  return a * b;". The caller frees it. */
 static char *source_of(const struct page *page, const struct gp_location *location)
@@ -359,7 +184,7 @@ static char *source_of(const struct page *page, const struct gp_location *locati
     return (char *)text.items;
 }
 
-static char *code_of(const struct page *page, const struct row *row, int digits)
+static char *code_of(const struct page *page, const struct gp_code_row *row, int digits)
 {
     char *text = gp_tidy_code(gp_instruction_at(page->reader, row->location), false);
     char *code = gp_format("0x%0*" PRIx64 "  %s", digits, row->location->offset, text);
@@ -373,12 +198,12 @@ struct columns {
     size_t source_width; /* 0 if the source goes above its instructions */
 };
 
-static struct columns print_code_headings(struct page *page, const struct rows *rows)
+static struct columns print_code_headings(struct page *page, const struct gp_code_rows *rows)
 {
     struct columns columns = {gp_hexadecimal_digits(rows->items[rows->count - 1].location->offset),
                               .code_width = strlen("... (10,000 instructions)")};
     bool has_lines = false;
-    for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
+    for (const struct gp_code_row *row = rows->items; row < rows->items + rows->count; row++) {
         if (!row->is_shown)
             continue;
         char *code = code_of(page, row, columns.digits);
@@ -401,15 +226,15 @@ static struct columns print_code_headings(struct page *page, const struct rows *
     return columns;
 }
 
-static void print_function(struct page *page, const struct part *function)
+static void print_function(struct page *page, const struct gp_code_part *function)
 {
-    const struct rows *rows = &function->rows;
+    const struct gp_code_rows *rows = &function->rows;
     fit_stalls(page, rows);
     print_title(page, "Assembly of", function);
     struct columns columns = print_code_headings(page, rows);
     char *before = NULL;
     for (size_t i = 0; i < rows->count;) {
-        const struct row *row = &rows->items[i];
+        const struct gp_code_row *row = &rows->items[i];
         char *source = row->is_shown ? source_of(page, row->location) : NULL, *code;
         bool is_new = source && *source && (!before || strcmp(source, before) != 0);
         if (is_new && !columns.source_width) {
@@ -466,85 +291,31 @@ static void print_head(const struct page *page, const struct gp_summary *summary
     gp_print_sampling(page->output, summary, page->width);
 }
 
-static void free_parts(struct parts *parts)
-{
-    for (size_t i = 0; i < parts->count; i++)
-        free(parts->items[i].rows.items);
-    free(parts->items);
-}
-
-static void print_files(struct page *page, struct parts *files)
-{
-    qsort(files->items, files->count, sizeof *files->items, by_samples);
-    uint64_t hot = hot_weight(page, files);
-    for (size_t i = 0; i < files->count; i++)
-        print_file(page, &files->items[i], hot);
-}
-
-/* Bare addresses are worth a listing only if there are no lines either. */
-static void print_functions(struct page *page, struct parts *functions, bool has_lines)
-{
-    qsort(functions->items, functions->count, sizeof *functions->items, by_samples);
-    uint64_t hot = hot_weight(page, functions), cold_samples = 0;
-    const char *first_why_not = "";
-    for (struct part *each = functions->items; each < functions->items + functions->count; each++) {
-        bool is_hot = false;
-        for (size_t i = 0; i < each->rows.count; i++)
-            is_hot |= each->rows.items[i].heat.samples >= hot;
-        if (!is_hot) {
-            cold_samples += each->samples;
-            continue;
-        }
-        const char *why_not = list_instructions(page, each);
-        first_why_not = *first_why_not ? first_why_not : why_not;
-        choose_rows(&each->rows, page->top >= each->rows.count ? 0 : hot, *why_not ? 0 : CONTEXT);
-        if (!*why_not || !has_lines)
-            print_function(page, each);
-    }
-    if (cold_samples)
-        print_note(page, "In other functions", share_of(page, cold_samples).text);
-    if (*first_why_not)
-        print_note(page, "No assembly", first_why_not);
-}
-
 void gp_report_annotation(struct gp_output *output, const struct gp_summary *summary,
                           const char *kernel, size_t top)
 {
     struct page page = {output, summary->reader, gp_choose_kernel(summary, kernel), top,
                         .width = gp_screen_of(output).width};
-    struct parts files = {0}, functions = {0};
-    uint64_t without_lines = 0, without_code = 0;
-    const char *why_no_lines = "";
-    for (size_t i = 0; i < summary->hot.spots.count; i++) {
-        const struct gp_spot *spot = summary->hot.spots.items[i];
-        if (spot->kernel != page.kernel)
-            continue;
-        if (!gp_has_address(spot->location)) {
-            without_code += spot->heat.samples;
-            continue;
-        }
-        struct gp_source_frames frames = gp_source_at(page.reader, spot->location);
-        without_lines += frames.count ? 0 : spot->heat.samples;
-        why_no_lines = *why_no_lines ? why_no_lines : frames.why_none;
-        add_to_files(&page, &files, spot);
-        struct part *function = part_of(
-            &functions, gp_function_at(page.reader, spot->location).name, spot->location, true);
-        function->samples += spot->heat.samples;
-        *GP_APPEND(function->rows) = (struct row){spot->heat, .location = spot->location};
-    }
+    struct gp_annotation parts = gp_annotate(summary, page.kernel, top);
     print_head(&page, summary);
-    if (files.count)
-        print_files(&page, &files);
-    if (functions.count)
-        print_functions(&page, &functions, files.count);
-    if (without_lines)
-        print_note(&page,
-                   gp_figure("No lines for %s of it", share_of(&page, without_lines).text).text,
-                   why_no_lines);
-    if (without_code)
-        print_note(&page, "In code that the recording lacks", share_of(&page, without_code).text);
-    free_parts(&files);
-    free_parts(&functions);
+    for (size_t i = 0; i < parts.files.count; i++)
+        if (parts.files.items[i].is_shown)
+            print_file(&page, &parts.files.items[i]);
+    for (size_t i = 0; i < parts.functions.count; i++)
+        if (parts.functions.items[i].is_shown)
+            print_function(&page, &parts.functions.items[i]);
+    if (parts.cold_samples)
+        print_note(&page, "In other functions", share_of(&page, parts.cold_samples).text);
+    if (*parts.why_no_assembly)
+        print_note(&page, "No assembly", parts.why_no_assembly);
+    if (parts.without_lines)
+        print_note(
+            &page,
+            gp_figure("No lines for %s of it", share_of(&page, parts.without_lines).text).text,
+            parts.why_no_lines);
+    if (parts.without_code)
+        print_note(&page, "In code that the recording lacks",
+                   share_of(&page, parts.without_code).text);
+    gp_annotation_free(&parts);
     free(page.line.items);
-    gp_arena_free(&page.arena);
 }

@@ -23,6 +23,8 @@ struct gp_busy {
     uint64_t begin_ns;
     /* A heap by begin_ns. Work that was shifted to its launch arrives ahead of its turn. */
     GP_ARRAY(struct gp_busy_interval) early;
+    /* If set, it gets each interval in turn, before the unions do. */
+    void (*watch)(struct gp_busy *busy, struct gp_busy_interval interval);
 };
 
 static inline void gp_union_add(struct gp_union *set, struct gp_busy_interval interval)
@@ -35,6 +37,8 @@ static inline void gp_union_add(struct gp_union *set, struct gp_busy_interval in
 
 static inline void gp_busy_add_in_turn(struct gp_busy *busy, struct gp_busy_interval interval)
 {
+    if (busy->watch)
+        busy->watch(busy, interval);
     if (!busy->all.count)
         busy->begin_ns = interval.begin_ns;
     gp_union_add(&busy->all, interval);

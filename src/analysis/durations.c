@@ -36,11 +36,15 @@ static uint64_t count_in(const struct gp_durations *durations, unsigned bucket)
            durations->low_bits[bucket - durations->first_bucket];
 }
 
-static uint64_t middle_of(unsigned bucket)
+static uint64_t least_of(unsigned bucket)
 {
     unsigned shift = GP_MAX(bucket >> GP_BUCKET_BITS, 1) - 1;
-    uint64_t least = (uint64_t)(bucket - (shift << GP_BUCKET_BITS)) << shift;
-    return least + (UINT64_C(1) << shift) / 2;
+    return (uint64_t)(bucket - (shift << GP_BUCKET_BITS)) << shift;
+}
+
+static uint64_t middle_of(unsigned bucket)
+{
+    return least_of(bucket) + (least_of(bucket + 1) - least_of(bucket)) / 2;
 }
 
 void gp_durations_merge(struct gp_durations *into, const struct gp_durations *from)
@@ -77,6 +81,19 @@ uint64_t gp_durations_percentile(const struct gp_durations *durations, unsigned 
         bucket++;
     uint64_t middle = middle_of(bucket);
     return middle < durations->min ? durations->min : GP_MIN(middle, durations->max);
+}
+
+struct gp_histogram gp_durations_histogram(const struct gp_durations *durations)
+{
+    unsigned first = gp_bucket_of(durations->min), last = gp_bucket_of(durations->max);
+    unsigned step = (last - first) / GP_HISTOGRAM_BARS + 1;
+    struct gp_histogram histogram = {.bars = (last - first) / step + 1};
+    for (unsigned bucket = first; bucket <= last; bucket++)
+        histogram.counts[(bucket - first) / step] += count_in(durations, bucket);
+    for (unsigned i = 0; i < histogram.bars; i++)
+        histogram.edges_ns[i] = GP_MAX(least_of(first + i * step), durations->min);
+    histogram.edges_ns[histogram.bars] = durations->max;
+    return histogram;
 }
 
 void gp_save_durations(const struct gp_durations *durations, struct gp_parcel *parcel)

@@ -51,6 +51,18 @@ void gp_durations_merge(struct gp_durations *into, const struct gp_durations *fr
 uint64_t gp_durations_mean(const struct gp_durations *durations);
 uint64_t gp_durations_percentile(const struct gp_durations *durations, unsigned percent);
 
+#define GP_HISTOGRAM_BARS 32
+
+/* Exact counts from each edge to below the next; the last bar has the maximum too. */
+struct gp_histogram {
+    unsigned bars;
+    uint64_t edges_ns[GP_HISTOGRAM_BARS + 1];
+    uint64_t counts[GP_HISTOGRAM_BARS];
+};
+
+/* From min to max, about evenly on a logarithmic axis. It needs a count too. */
+struct gp_histogram gp_durations_histogram(const struct gp_durations *durations);
+
 /* The histogram of a struct that is itself saved, and loaded, before. */
 void gp_save_durations(const struct gp_durations *durations, struct gp_parcel *parcel);
 void gp_load_durations(struct gp_durations *durations, struct gp_parcel *parcel);

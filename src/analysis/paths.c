@@ -1,5 +1,6 @@
 #include "analysis/paths.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -8,17 +9,25 @@
 #include "reader/short_name.h"
 #include "support/output.h"
 
-static uint32_t name_number(struct gp_paths *paths, const char *text, const struct gp_code *code)
+#define BOUNDED_NODES 50000
+#define BOUNDED_TEXT 512
+#define NO_NAME UINT32_MAX
+
+static uint32_t name_number(struct gp_paths *paths, const char *text, const struct gp_code *code,
+                            bool may_add)
 {
-    size_t size = strlen(text);
+    size_t size = paths->is_bounded ? strnlen(text, BOUNDED_TEXT) : strlen(text);
     for (uint64_t key = gp_hash(0, text, size);; key++) {
         uint64_t place = gp_table_get(&paths->name_numbers, key);
+        if (!place && !may_add)
+            return NO_NAME;
         if (!place) {
             *GP_APPEND(paths->names) =
                 (struct gp_path_name){gp_arena_text(&paths->text, text, size), code};
             gp_table_put(&paths->name_numbers, key, place = paths->names.count);
         }
-        if (!strcmp(paths->names.items[place - 1].text, text))
+        const char *known = paths->names.items[place - 1].text;
+        if (!strncmp(known, text, size) && !known[size])
             return (uint32_t)place - 1;
     }
 }
@@ -26,7 +35,13 @@ static uint32_t name_number(struct gp_paths *paths, const char *text, const stru
 static uint32_t child_in(struct gp_paths *paths, uint32_t parent, const char *text,
                          const struct gp_code *code)
 {
-    uint32_t name = name_number(paths, *text ? text : "(unnamed)", code);
+    bool is_full = paths->is_bounded && paths->nodes.count >= BOUNDED_NODES;
+    uint32_t name = name_number(paths, *text ? text : "(unnamed)", code, !is_full);
+    if (is_full && !gp_table_get(&paths->children, (uint64_t)parent << 32 | name)) {
+        name = name_number(paths, GP_OTHER_FRAME, NULL, true);
+        if (parent && paths->nodes.items[parent].name == name)
+            return parent;
+    }
     uint64_t key = (uint64_t)parent << 32 | name, child = gp_table_get(&paths->children, key);
     if (!child) {
         child = GP_MAX(paths->nodes.count, 1);
@@ -90,6 +105,45 @@ uint32_t gp_path_of_stack(struct gp_paths *paths, struct gp_reader *reader, uint
     return path;
 }
 
+uint32_t gp_path_of_ranges(struct gp_paths *paths, struct gp_reader *reader, uint32_t range_path)
+{
+    GP_ARRAY(uint32_t) unnamed = {0};
+    uint32_t path = 0;
+    for (; range_path && !(path = (uint32_t)gp_table_get(&paths->of_ranges, range_path));
+         range_path = gp_range_path_at(reader, range_path).parent)
+        *GP_APPEND(unnamed) = range_path;
+    while (unnamed.count--) {
+        struct gp_name name = gp_range_path_at(reader, unnamed.items[unnamed.count]).name;
+        path = gp_path_child(paths, path, name.id ? name.text : GP_OTHER_FRAME);
+        gp_table_put(&paths->of_ranges, unnamed.items[unnamed.count], path);
+    }
+    free(unnamed.items);
+    return path;
+}
+
+uint32_t gp_path_of_kernel_sample(struct gp_paths *paths, struct gp_reader *reader,
+                                  const struct gp_sample_row *row)
+{
+    uint32_t path =
+        row->what->flags & GP_SAMPLE_OF_RUNTIME ? gp_path_child(paths, 0, GP_RUNTIME_FRAME) : 0;
+    if (row->kernel.size || !path)
+        path =
+            gp_path_child(paths, path, row->kernel.size ? row->short_name.text : GP_UNKNOWN_FRAME);
+    struct gp_function_at function = gp_function_at(reader, row->location);
+    if (function.symbol.id && function.symbol.id != row->symbol.id)
+        path = gp_path_child(paths, path, function.short_name.text);
+    path = gp_path_of_inlined(paths, reader, path, row->location);
+    struct gp_source_frames frames = gp_source_at(reader, row->location);
+    if (!frames.count && !row->location->code && !row->location->function.id)
+        return path;
+    char *name = frames.count ? gp_format("%s:%" PRIu32, gp_file_name(frames.items->file.text),
+                                          frames.items->line)
+                              : gp_format("0x%" PRIx64, row->location->offset);
+    path = gp_path_child(paths, path, name);
+    free(name);
+    return path;
+}
+
 uint32_t gp_path_of_work(struct gp_paths *paths, uint32_t parent, const struct gp_work_row *row)
 {
     if (row->what->work_class != GP_WORK_COPY)
@@ -139,5 +193,6 @@ void gp_paths_free(struct gp_paths *paths)
     gp_table_free(&paths->name_numbers);
     gp_table_free(&paths->children);
     gp_table_free(&paths->of_stacks);
+    gp_table_free(&paths->of_ranges);
     gp_arena_free(&paths->text);
 }

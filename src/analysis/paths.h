@@ -7,6 +7,7 @@
 #include "support/table.h"
 
 #define GP_UNKNOWN_FRAME "[unknown]"
+#define GP_OTHER_FRAME "(other)"
 #define GP_RUNTIME_FRAME "[runtime]" /* its own kernels */
 
 struct gp_path_name {
@@ -25,8 +26,9 @@ struct gp_path {
 struct gp_paths {
     GP_ARRAY(struct gp_path) nodes;
     GP_ARRAY(struct gp_path_name) names;
-    struct gp_table name_numbers, children, of_stacks;
+    struct gp_table name_numbers, children, of_stacks, of_ranges;
     struct gp_arena text;
+    bool is_bounded; /* long names are cut, and once it is full new ones are GP_OTHER_FRAME */
 };
 
 uint32_t gp_path_child(struct gp_paths *paths, uint32_t parent, const char *name);
@@ -47,6 +49,13 @@ static inline uint32_t gp_path_of_sample(struct gp_paths *paths, struct gp_reade
 /* Goes from `parent` through the functions that were inlined at `location`. */
 uint32_t gp_path_of_inlined(struct gp_paths *paths, struct gp_reader *reader, uint32_t parent,
                             const struct gp_location *location);
+
+/* From the root through the ranges of a gp_launch.range_path. */
+uint32_t gp_path_of_ranges(struct gp_paths *paths, struct gp_reader *reader, uint32_t range_path);
+
+/* From the kernel to the line, or without one to the offset. */
+uint32_t gp_path_of_kernel_sample(struct gp_paths *paths, struct gp_reader *reader,
+                                  const struct gp_sample_row *row);
 
 /* The last step of the path of device work: the kernel, "copy host_to_device", ... */
 uint32_t gp_path_of_work(struct gp_paths *paths, uint32_t parent, const struct gp_work_row *row);

@@ -50,11 +50,15 @@ struct gp_short_text gp_lanes_figure(const struct gp_heat *heat)
                         : (struct gp_short_text){{0}};
 }
 
-struct gp_short_text gp_stall_figure(const struct gp_heat *heat)
+const struct gp_stall *gp_top_stall(const struct gp_heat *heat)
 {
     const struct gp_stall *top = heat->stalls;
-    if (top && !strcmp(top->name, NO_STALL))
-        top = top->next;
+    return top && !strcmp(top->name, NO_STALL) ? top->next : top;
+}
+
+struct gp_short_text gp_stall_figure(const struct gp_heat *heat)
+{
+    const struct gp_stall *top = gp_top_stall(heat);
     if (!top)
         return (struct gp_short_text){{0}};
     char *name = gp_printable(top->name);

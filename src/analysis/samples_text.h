@@ -30,6 +30,8 @@ const struct gp_hot_kernel *gp_choose_kernel(const struct gp_summary *summary, c
 
 const char *gp_hot_kernel_name(const struct gp_hot_kernel *kernel);
 
+const struct gp_stall *gp_top_stall(const struct gp_heat *heat); /* or NULL */
+
 /* These are empty if the samples do not say. */
 struct gp_short_text gp_lanes_figure(const struct gp_heat *heat);
 struct gp_short_text gp_stall_figure(const struct gp_heat *heat); /* "waitcnt  93%" */

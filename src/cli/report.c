@@ -137,7 +137,7 @@ void gp_lead_report(int argc, char **argv, const struct gp_team *team)
         gp_fatal(
             "a page is for a browser, not a terminal; name a file with -o, as in -o report.html");
     struct gp_summary summary;
-    gp_summarize(&summary, reader, &request.selection, team);
+    gp_summarize(&summary, reader, &request.selection, team, request.format == HTML);
     write_report(output, &summary, &request);
     gp_summary_free(&summary);
     end(&request, reader);
@@ -150,7 +150,7 @@ void gp_help_report(int argc, char **argv, const struct gp_team *team)
         return;
     struct request request = {0};
     parse(&request, argc, argv); /* only now, so that the leader alone complains of them */
-    gp_help_summarize(reader, &request.selection, team);
+    gp_help_summarize(reader, &request.selection, team, request.format == HTML);
     end(&request, reader);
 }
 

@@ -11,7 +11,7 @@ struct folder {
     struct gp_reader *reader;
     struct gp_window window;
     struct gp_paths paths;
-    struct gp_table known; /* paths, by what leads to them */
+    struct gp_table known; /* paths of samples, by what leads to them */
     uint64_t events;
 };
 
@@ -28,31 +28,16 @@ static bool admits(const struct folder *folder, const struct gp_process *process
                            gp_aligned(process, end_ns));
 }
 
-static uint32_t path_of_ranges(struct folder *folder, uint32_t range_path)
-{
-    GP_ARRAY(uint32_t) unnamed = {0};
-    uint32_t path = 0;
-    for (; range_path && !(path = (uint32_t)gp_table_get(&folder->known, range_path));
-         range_path = gp_range_path_at(folder->reader, range_path).parent)
-        *GP_APPEND(unnamed) = range_path;
-    while (unnamed.count--) {
-        struct gp_name name = gp_range_path_at(folder->reader, unnamed.items[unnamed.count]).name;
-        path = gp_path_child(&folder->paths, path, name.id ? name.text : "(other)");
-        gp_table_put(&folder->known, unnamed.items[unnamed.count], path);
-    }
-    free(unnamed.items);
-    return path;
-}
-
 static void fold_work(void *context, const struct gp_work_row *row)
 {
     struct folder *folder = context;
     if (!row->timed || row->what->work_class >= GP_WORK_WAIT ||
         !admits(folder, row->stream->device->process, row->begin_ns, row->end_ns))
         return;
-    uint32_t origin = row->launch.stack
-                          ? gp_path_of_stack(&folder->paths, folder->reader, 0, row->launch.stack)
-                          : path_of_ranges(folder, row->launch.range_path);
+    uint32_t origin =
+        row->launch.stack
+            ? gp_path_of_stack(&folder->paths, folder->reader, 0, row->launch.stack)
+            : gp_path_of_ranges(&folder->paths, folder->reader, row->launch.range_path);
     add(folder, gp_path_of_work(&folder->paths, origin, row), row->end_ns - row->begin_ns);
 }
 
@@ -66,30 +51,6 @@ static void fold_host_sample(void *context, const struct gp_host_sample_row *row
         row->weight_ns);
 }
 
-/* Ends in the line, or without one in the offset. */
-static uint32_t path_of_sample(struct folder *folder, const struct gp_sample_row *row)
-{
-    struct gp_paths *paths = &folder->paths;
-    uint32_t path =
-        row->what->flags & GP_SAMPLE_OF_RUNTIME ? gp_path_child(paths, 0, GP_RUNTIME_FRAME) : 0;
-    if (row->kernel.size || !path)
-        path =
-            gp_path_child(paths, path, row->kernel.size ? row->short_name.text : GP_UNKNOWN_FRAME);
-    struct gp_function_at function = gp_function_at(folder->reader, row->location);
-    if (function.symbol.id && function.symbol.id != row->symbol.id)
-        path = gp_path_child(paths, path, function.short_name.text);
-    path = gp_path_of_inlined(paths, folder->reader, path, row->location);
-    struct gp_source_frames frames = gp_source_at(folder->reader, row->location);
-    if (!frames.count && !row->location->code && !row->location->function.id)
-        return path;
-    char *name = frames.count ? gp_format("%s:%" PRIu32, gp_file_name(frames.items->file.text),
-                                          frames.items->line)
-                              : gp_format("0x%" PRIx64, row->location->offset);
-    path = gp_path_child(paths, path, name);
-    free(name);
-    return path;
-}
-
 static void fold_sample(void *context, const struct gp_sample_row *row)
 {
     struct folder *folder = context;
@@ -99,7 +60,8 @@ static void fold_sample(void *context, const struct gp_sample_row *row)
                    !(row->what->flags & GP_SAMPLE_OF_RUNTIME);
     uint32_t path = (uint32_t)gp_table_get(&folder->known, key);
     if (!path)
-        gp_table_put(&folder->known, key, path = path_of_sample(folder, row));
+        gp_table_put(&folder->known, key,
+                     path = gp_path_of_kernel_sample(&folder->paths, folder->reader, row));
     add(folder, path, row->what->count);
 }
 

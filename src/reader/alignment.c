@@ -25,6 +25,22 @@ int64_t gp_wall_offset(const struct gp_reader *reader, size_t host, size_t other
     return setup_of(reader, host)->realtime_offset_ns - setup_of(reader, other)->realtime_offset_ns;
 }
 
+static int64_t offset_of(const struct gp_reader *reader, const struct gp_meetings *meetings,
+                         size_t host)
+{
+    bool is_met = meetings && meetings->reference < reader->first_runs.count &&
+                  host < meetings->host_count && meetings->offsets[host].matches;
+    return is_met
+               ? gp_wall_offset(reader, meetings->reference, 0) + meetings->offsets[host].offset_ns
+               : gp_wall_offset(reader, host, 0);
+}
+
+int64_t gp_host_alignment(const struct gp_reader *reader, const struct gp_meetings *meetings,
+                          size_t host)
+{
+    return offset_of(reader, meetings, host) - offset_of(reader, meetings, 0);
+}
+
 static int64_t add_errors(int64_t a, int64_t b)
 {
     int64_t sum;
@@ -89,8 +105,7 @@ static void place_by_range(const struct gp_reader *reader, const struct gp_meeti
             continue;
         int64_t error_ns = error_of(offset, tally->passage_ns), trusted_ns = offset->trusted_ns;
         bool is_sure = !trusted_ns || (places[i].error_ns >= 0 && places[i].error_ns < trusted_ns);
-        places[i] = (struct placement){reference.align_ns + offset->offset_ns,
-                                       is_sure ? error_ns : GP_UNKNOWN_ERROR};
+        places[i].error_ns = is_sure ? error_ns : GP_UNKNOWN_ERROR;
         if (!is_sure && (!tally->trusted_ns || trusted_ns < tally->trusted_ns))
             tally->trusted_ns = trusted_ns;
         tally->hosts++;
@@ -164,7 +179,7 @@ static void place_processes(struct gp_reader *reader, const struct placement *pl
     reader->catalog.begin_ns = reader->processes.count ? UINT64_MAX : 0;
     for (size_t i = 0; i < reader->processes.count; i++) {
         struct gp_process *process = (struct gp_process *)reader->processes.items[i];
-        process->align_ns = places[process->host_index].align_ns - places[0].align_ns;
+        process->align_ns = places[process->host_index].align_ns;
         process->align_error_ns = places[process->host_index].error_ns;
         reader->catalog.begin_ns =
             GP_MIN(reader->catalog.begin_ns, gp_aligned(process, process->begin_ns));
@@ -176,7 +191,7 @@ void gp_align_hosts(struct gp_reader *reader, const struct gp_meetings *meetings
     size_t count = reader->first_runs.count;
     struct placement *places = gp_allocate((count + 1) * sizeof *places);
     for (size_t i = 0; count > 1 && i < count; i++)
-        places[i] = (struct placement){gp_wall_offset(reader, i, 0),
+        places[i] = (struct placement){gp_host_alignment(reader, meetings, i),
                                        add_errors(setup_of(reader, i)->realtime_error_ns, 0)};
     struct tally tally = {0};
     if (meetings && meetings->reference < count)

@@ -31,6 +31,10 @@ struct gp_meetings *gp_find_meetings(const struct gp_reader *reader, const char 
  * begin_ns and alignment. Without `meetings` it goes by wall clocks, as gp_reader_open does. */
 void gp_align_hosts(struct gp_reader *reader, const struct gp_meetings *meetings);
 
+/* The align_ns that this gives to the processes of a host. It needs only a survey. */
+int64_t gp_host_alignment(const struct gp_reader *reader, const struct gp_meetings *meetings,
+                          size_t host);
+
 /* Whether two runs were on one host, in one boot and one time namespace. */
 struct gp_run_setup;
 bool gp_share_a_clock(const struct gp_run_setup *a, const struct gp_run_setup *b);

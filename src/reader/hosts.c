@@ -160,8 +160,10 @@ void gp_read_by_host(struct gp_reader *whole, const struct gp_selection *selecti
         exit(gp_fatal_status);
     gp_names_init(&reading.demangler);
     gp_begin_progress(whole);
-    for (size_t host = 0; host < host_count; host++)
+    for (size_t host = 0; host < host_count; host++) {
+        reading.parcel.align_ns = gp_host_alignment(whole, meetings, host);
         merge_host(&reading, host);
+    }
     gp_end_progress(whole);
     end_reading(&reading);
     whole->kept_ranks = selection->ranks.items;

@@ -12,6 +12,7 @@ struct gp_parcel {
     /* While loading: the whole, and the numbers that it gave to the first of each in this part */
     struct gp_reader *whole;
     uint32_t first_process, first_thread, first_device, first_physical, first_stream;
+    int64_t align_ns; /* that its processes will have */
     /* Likewise, by their numbers in the part */
     GP_ARRAY(const struct gp_location *) locations;
     GP_ARRAY(uint32_t) stacks;

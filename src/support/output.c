@@ -111,7 +111,8 @@ struct gp_output *gp_output_open(const char *path)
 
 void gp_output_flush(struct gp_output *output)
 {
-    for (const char *next = output->buffer; next < output->next;) {
+    output->flushed = gp_output_size(output);
+    for (const char *next = output->buffer; output->descriptor >= 0 && next < output->next;) {
         ssize_t written = write(output->descriptor, next, (size_t)(output->next - next));
         if (written < 0 && errno != EINTR)
             fail(output);

@@ -17,7 +17,8 @@ struct gp_output {
     char *buffer;
     char *path;
     char *temporary_path; /* NULL when writing in place */
-    int descriptor;
+    int descriptor;       /* -1 to count the bytes and drop them */
+    uint64_t flushed;
     bool is_terminal;
     bool is_in_html; /* JSON strings then have no '<', which could end their element */
     struct gp_output *next_unfinished;
@@ -43,6 +44,11 @@ static inline char *gp_output_room(struct gp_output *output, size_t size)
     if ((size_t)(output->limit - output->next) < size)
         gp_output_flush(output);
     return output->next;
+}
+
+static inline uint64_t gp_output_size(const struct gp_output *output)
+{
+    return output->flushed + (uint64_t)(output->next - output->buffer);
 }
 
 void gp_put_long(struct gp_output *output, const void *data, size_t size);

@@ -1,6 +1,6 @@
 #include "analysis/html/page.h"
 
-#include "analysis/report.h"
+#include "analysis/html/data.h"
 #include "support/message.h"
 
 /* The build makes these with page/embed.py. */
@@ -13,6 +13,6 @@ void gp_report_html(struct gp_output *output, const struct gp_summary *summary)
 #endif
     gp_put_text(output, gp_page_head);
     output->is_in_html = true;
-    gp_report_json(output, summary);
+    gp_put_page_data(output, summary);
     gp_put_text(output, gp_page_tail);
 }
