@@ -177,7 +177,7 @@ static uint32_t compute_units_of(struct gp_counter_sums *sums, const struct gp_d
     return *known - 1;
 }
 
-static double most_workgroups(const struct gp_work *work)
+double gp_most_workgroups(const struct gp_work *work)
 {
     double count = 1;
     for (size_t i = 0; i < 3; i++)
@@ -214,7 +214,7 @@ void gp_sum_counters(struct gp_counter_sums *sums, const struct gp_work_row *row
     subject->timed_by_counter += !!(row->what->flags & GP_WORK_TIMED_BY_COUNTER);
     subject->brief_ns += duration < GP_BRIEF_NS ? duration : 0;
     subject->narrow_ns +=
-        most_workgroups(row->what) < compute_units_of(sums, device) ? duration : 0;
+        gp_most_workgroups(row->what) < compute_units_of(sums, device) ? duration : 0;
     add_values(sums, subject, &values);
 }
 

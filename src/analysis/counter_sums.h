@@ -92,4 +92,7 @@ double gp_counter_mean(const struct gp_counter_sum *sum);
 double gp_mean_named(const struct gp_counter_sums *sums, const struct gp_counted *subject,
                      const char *name);
 
+/* As if each had one work-item where the runtime chose; infinite if the grid is unknown. */
+double gp_most_workgroups(const struct gp_work *work);
+
 #endif

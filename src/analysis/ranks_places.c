@@ -80,8 +80,7 @@ bool gp_sounds_like_meeting(enum gp_place_kind kind, const char *name)
     return kind <= GP_PLACE_RANGE && has_any(name, words);
 }
 
-/* "step 12" becomes "step #". */
-static char *pattern_of(const char *name)
+char *gp_pattern_of(const char *name)
 {
     char *pattern = gp_copy_text(name, strlen(name)), *to = pattern;
     for (const char *from = name; *from; from++)
@@ -96,7 +95,7 @@ static char *pattern_of(const char *name)
 /* Past the limits on marker text, all new patterns are one. */
 static const char *kept_pattern(struct gp_place_names *names, const char *name)
 {
-    char *pattern = pattern_of(name);
+    char *pattern = gp_pattern_of(name);
     size_t size = strnlen(pattern, GP_MARKER_TEXT_LIMIT / GP_MARKER_NAME_LIMIT);
     uint64_t hash = gp_hash(0, pattern, size);
     const char *text = gp_table_get_pointer(&names->patterns, hash);

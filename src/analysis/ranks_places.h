@@ -67,6 +67,9 @@ struct gp_places gp_end_places(struct gp_place_tally *tally);
 uint64_t gp_most_spent_at(const struct gp_places *places, enum gp_place_kind kind,
                           const char *name);
 
+/* "step #" for "step 17", from malloc. */
+char *gp_pattern_of(const char *name);
+
 /* A kernel of NCCL or its kin, which runs for as long as it waits for other ranks. */
 bool gp_is_collective_kernel(const char *name);
 

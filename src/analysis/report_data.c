@@ -194,6 +194,7 @@ static unsigned job_sections(const struct gp_summary *summary)
 static struct row row_of_recording(const struct gp_summary *summary)
 {
     const struct gp_ranks *ranks = &summary->ranks;
+    const struct gp_findings *findings = &summary->findings;
     return (struct row){.name = text(summary->catalog->command),
                         .wall_ns = NUMBER_IF(summary->wall_ns, summary->wall_ns),
                         .whole = flag(summary->catalog->whole),
@@ -201,7 +202,23 @@ static struct row row_of_recording(const struct gp_summary *summary)
                         .paused_ns = number(summary->coverage.paused_ns),
                         .imbalance = real(gp_knows_imbalance(ranks) ? gp_imbalance(ranks) : NAN),
                         .late_ranks = numbers(&ranks->late),
-                        .missing_ranks = numbers(&ranks->post_mortem.missing_ranks)};
+                        .missing_ranks = numbers(&ranks->post_mortem.missing_ranks),
+                        .steady_ns = NUMBER_IF(findings->steady_ns, findings->steady_ns),
+                        .findings_note = text(findings->note)};
+}
+
+static struct row row_of_finding(const struct gp_finding *finding)
+{
+    return (struct row){.name = text(finding->name),
+                        .count = NUMBER_IF(finding->count, finding->count),
+                        .kind = text(finding->key),
+                        .title = text(finding->title),
+                        .saving_ns = number(finding->saving_ns),
+                        .overlaps = flag(finding->overlaps),
+                        .evidence = text((const char *)finding->evidence.items),
+                        .advice = text(finding->advice),
+                        .begin_ns = NUMBER_IF(finding->end_ns, finding->begin_ns),
+                        .end_ns = NUMBER_IF(finding->end_ns, finding->end_ns)};
 }
 
 static struct row row_of_clocks(const struct gp_alignment *alignment)
@@ -305,7 +322,8 @@ static void put_csv_row(void *writer, const struct list *list, const struct row 
 void gp_report_csv(struct gp_output *output, const struct gp_summary *summary)
 {
     struct csv csv = {output, output->is_terminal,
-                      NAMED | DEVICES | RECORDING | (has_counters(summary) ? COUNTED : 0) |
+                      NAMED | DEVICES | RECORDING | FINDINGS |
+                          (has_counters(summary) ? COUNTED : 0) |
                           (gp_is_sampled(summary) ? SAMPLED : 0) | job_sections(summary) |
                           window_sections(summary)};
     gp_put_text(output, "section");
@@ -338,6 +356,10 @@ void gp_report_csv(struct gp_output *output, const struct gp_summary *summary)
         put_csv_row(&csv, &(struct list){"clocks", CLOCKS}, &row);
     }
     gp_put_idle(summary, put_csv_row, &csv);
+    for (size_t i = 0; i < summary->findings.count; i++) {
+        row = row_of_finding(&summary->findings.list[i]);
+        put_csv_row(&csv, &(struct list){"findings", FINDINGS}, &row);
+    }
 }
 
 /* ---- JSON ---- */
@@ -354,16 +376,6 @@ static void put_json_stalls(struct gp_json *json, const char *key, const struct 
     gp_json_close(json, ']');
 }
 
-static void put_json_numbers(struct gp_json *json, const char *key,
-                             const struct gp_numbers *numbers)
-{
-    gp_json_key(json, key);
-    gp_put_char(json->output, '[');
-    for (size_t i = 0; i < numbers->count; i++)
-        gp_print(json->output, "%s%" PRIu32, i ? ", " : "", numbers->items[i]);
-    gp_put_char(json->output, ']');
-}
-
 static void put_json_value(struct gp_json *json, const char *key, struct value value)
 {
     if (value.type == TEXT)
@@ -373,7 +385,7 @@ static void put_json_value(struct gp_json *json, const char *key, struct value v
     else if (value.type == STALLS)
         put_json_stalls(json, key, value.stalls);
     else if (value.type == NUMBERS)
-        put_json_numbers(json, key, value.numbers);
+        gp_json_numbers(json, key, value.numbers->items, value.numbers->count);
     else if (value.type == FLAG)
         gp_json_flag(json, key, value.number);
     else
@@ -439,6 +451,17 @@ static void put_json_job(struct gp_json *json, const struct gp_summary *summary)
     }
 }
 
+static void put_json_findings(struct gp_json *json, const struct gp_summary *summary)
+{
+    gp_json_open(json, "findings", '[');
+    for (size_t i = 0; i < summary->findings.count; i++)
+        put_json_row(json, FINDINGS, row_of_finding(&summary->findings.list[i]));
+    gp_json_close(json, ']');
+    struct row recording = row_of_recording(summary);
+    put_json_value(json, "steady_ns", recording.steady_ns);
+    put_json_value(json, "findings_note", recording.findings_note);
+}
+
 void gp_json_report(struct gp_json *json, const struct gp_summary *summary)
 {
     put_json_value(json, "command", text(summary->catalog->command));
@@ -465,6 +488,7 @@ void gp_json_report(struct gp_json *json, const struct gp_summary *summary)
     if (window_sections(summary))
         gp_json_estimates(json, summary);
     gp_json_idle(json, summary, SIZE_MAX);
+    put_json_findings(json, summary);
 }
 
 void gp_report_json(struct gp_output *output, const struct gp_summary *summary)

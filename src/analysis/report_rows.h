@@ -45,125 +45,135 @@
 #define ESTIMATED_OWNED (1U << 22 << GP_SECTION_COUNT)
 #define ESTIMATED_BUSY (1U << 23 << GP_SECTION_COUNT)
 #define ESTIMATED (ESTIMATED_ROWS | ESTIMATED_OWNED | ESTIMATED_BUSY)
+#define FINDINGS (1U << 24 << GP_SECTION_COUNT)
 
 /* X(field, the sections that have it) */
-#define FIELDS(X)                                                                \
-    X(name, NAMED | DEVICES | RECORDING | COUNTED | SAMPLED | RANK_WAITS | LAST) \
-    X(count, NAMED | COUNTED | CALL_PATHS | RANK_WAITS | PENDING)                \
-    X(total_ns, TIMED | BOUNDS | CALL_PATHS | HOST_FUNCTIONS)                    \
-    X(mean_ns, TIMED)                                                            \
-    X(min_ns, TIMED)                                                             \
-    X(max_ns, TIMED)                                                             \
-    X(p50_ns, TIMED)                                                             \
-    X(p99_ns, TIMED)                                                             \
-    X(unfinished, TIMED | STATES)                                                \
-    X(failed, WORK)                                                              \
-    X(self_ns, IN(RANGES) | HOST_FUNCTIONS)                                      \
-    X(device_ns, IN(RANGES))                                                     \
-    X(device_count, IN(RANGES))                                                  \
-    X(bytes, IN(COPIES) | IN(COMMANDS))                                          \
-    X(bytes_per_second, IN(COPIES))                                              \
-    X(pageable, IN(COPIES))                                                      \
-    X(short_name, IN(KERNELS) | BOUNDS | HOT_KERNELS)                            \
-    X(symbol, IN(KERNELS) | HOT_KERNELS)                                         \
-    X(api, IN(CALLS) | PENDING | DEVICES | READINGS | SAMPLING)                  \
-    X(other, NAMED | PENDING)                                                    \
-    X(device, PENDING | DEVICES | READINGS | SAMPLING)                           \
-    X(host, RANKS | LAST | DEVICES | READINGS | SAMPLING)                        \
-    X(identity, DEVICES | READINGS | SAMPLING)                                   \
-    X(processes, RANKS | DEVICES)                                                \
-    X(busy_ns, RANKS | DEVICES)                                                  \
-    X(kernels_ns, DEVICES)                                                       \
-    X(copies_ns, DEVICES)                                                        \
-    X(span_ns, RANKS | DEVICES)                                                  \
-    X(untimed, DEVICES)                                                          \
-    X(wall_ns, DEVICES | RECORDING)                                              \
-    X(whole, RECORDING)                                                          \
-    X(nested, IN(CALLS))                                                         \
-    X(nested_ns, IN(CALLS))                                                      \
-    X(counter, VALUES)                                                           \
-    X(unit, VALUES)                                                              \
-    X(total, VALUES)                                                             \
-    X(mean, VALUES)                                                              \
-    X(min, VALUES)                                                               \
-    X(max, VALUES)                                                               \
-    X(weighted_by, VALUES)                                                       \
-    X(missing, VALUES)                                                           \
-    X(reason, VALUES)                                                            \
-    X(device_name, BOUNDS | COUNTERS)                                            \
-    X(timed_by_counter, BOUNDS)                                                  \
-    X(bound, BOUNDS)                                                             \
-    X(limit, BOUNDS)                                                             \
-    X(percent_of_peak, BOUNDS)                                                   \
-    X(dram_bytes_per_second, BOUNDS)                                             \
-    X(peak_dram_bytes_per_second, BOUNDS)                                        \
-    X(flops_per_second, BOUNDS)                                                  \
-    X(peak_flops_per_second, BOUNDS)                                             \
-    X(flops_per_byte, BOUNDS)                                                    \
-    X(ridge_flops_per_byte, BOUNDS)                                              \
-    X(roofline_side, BOUNDS)                                                     \
-    X(percent_of_roof, BOUNDS)                                                   \
-    X(explanation, BOUNDS)                                                       \
-    X(samples, SAMPLING | HOT | HOST_FUNCTIONS)                                  \
-    X(method, SAMPLING | CLOCKS)                                                 \
-    X(interval, SAMPLING)                                                        \
-    X(interval_unit, SAMPLING)                                                   \
-    X(runtime, HOT)                                                              \
-    X(active_lanes, HOT)                                                         \
-    X(issued, HOT)                                                               \
-    X(stalls, HOT)                                                               \
-    X(without_lines, HOT_KERNELS)                                                \
-    X(why_no_lines, HOT_KERNELS)                                                 \
-    X(function, PLACES)                                                          \
-    X(file, PLACES)                                                              \
-    X(line, PLACES)                                                              \
-    X(source, LINES)                                                             \
-    X(caller_file, PLACES)                                                       \
-    X(caller_line, PLACES)                                                       \
-    X(code, INSTRUCTIONS)                                                        \
-    X(offset, INSTRUCTIONS)                                                      \
-    X(instruction, INSTRUCTIONS)                                                 \
-    X(path, CALL_PATHS)                                                          \
-    X(module, HOST_FUNCTIONS)                                                    \
-    X(rank, RANKED | LAST)                                                       \
-    X(pid, RANKS | LAST)                                                         \
-    X(kind, RANK_WAITS | OPEN_SPANS | PENDING)                                   \
-    X(collectives_ns, RANKS)                                                     \
-    X(waiting_ns, RANKED)                                                        \
-    X(late, RANKS)                                                               \
-    X(imbalance, IMBALANCE)                                                      \
-    X(late_ranks, RANK_WAITS | IMBALANCE)                                        \
-    X(late_ns, RANK_WAITS)                                                       \
-    X(basis, RANK_WAITS)                                                         \
-    X(cause, RANK_WAITS)                                                         \
-    X(cause_kind, RANK_WAITS)                                                    \
-    X(cause_ns, RANK_WAITS)                                                      \
-    X(cause_others_ns, RANK_WAITS)                                               \
-    X(missing_ranks, MISSING)                                                    \
-    X(ending, STATES)                                                            \
-    X(status, STATES)                                                            \
-    X(silent_ns, STATES)                                                         \
-    X(ended_first, STATES)                                                       \
-    X(silent_first, STATES)                                                      \
-    X(stalled, STATES)                                                           \
-    X(group, STATES)                                                             \
-    X(open, STATES)                                                              \
-    X(tid, OPEN_SPANS)                                                           \
-    X(thread, OPEN_SPANS)                                                        \
-    X(depth, OPEN_SPANS)                                                         \
-    X(stream, PENDING)                                                           \
-    X(age_ns, OPEN_SPANS | PENDING)                                              \
-    X(hosts, CLOCKS)                                                             \
-    X(range, CLOCKS)                                                             \
-    X(error_ns, CLOCKS)                                                          \
-    X(recorded_ns, COVERED)                                                      \
-    X(paused_ns, PAUSED | COVERED)                                               \
-    X(estimated_count, ESTIMATED_ROWS)                                           \
-    X(estimated_total_ns, ESTIMATED_ROWS)                                        \
-    X(estimated_bytes, ESTIMATED_ROWS)                                           \
-    X(estimated_device_ns, ESTIMATED_OWNED)                                      \
-    X(estimated_busy_ns, ESTIMATED_BUSY)                                         \
-    X(estimated_error_ns, ESTIMATED)
+#define FIELDS(X)                                                                           \
+    X(name, NAMED | DEVICES | RECORDING | COUNTED | SAMPLED | RANK_WAITS | LAST | FINDINGS) \
+    X(count, NAMED | COUNTED | CALL_PATHS | RANK_WAITS | PENDING | FINDINGS)                \
+    X(total_ns, TIMED | BOUNDS | CALL_PATHS | HOST_FUNCTIONS)                               \
+    X(mean_ns, TIMED)                                                                       \
+    X(min_ns, TIMED)                                                                        \
+    X(max_ns, TIMED)                                                                        \
+    X(p50_ns, TIMED)                                                                        \
+    X(p99_ns, TIMED)                                                                        \
+    X(unfinished, TIMED | STATES)                                                           \
+    X(failed, WORK)                                                                         \
+    X(self_ns, IN(RANGES) | HOST_FUNCTIONS)                                                 \
+    X(device_ns, IN(RANGES))                                                                \
+    X(device_count, IN(RANGES))                                                             \
+    X(bytes, IN(COPIES) | IN(COMMANDS))                                                     \
+    X(bytes_per_second, IN(COPIES))                                                         \
+    X(pageable, IN(COPIES))                                                                 \
+    X(short_name, IN(KERNELS) | BOUNDS | HOT_KERNELS)                                       \
+    X(symbol, IN(KERNELS) | HOT_KERNELS)                                                    \
+    X(api, IN(CALLS) | PENDING | DEVICES | READINGS | SAMPLING)                             \
+    X(other, NAMED | PENDING)                                                               \
+    X(device, PENDING | DEVICES | READINGS | SAMPLING)                                      \
+    X(host, RANKS | LAST | DEVICES | READINGS | SAMPLING)                                   \
+    X(identity, DEVICES | READINGS | SAMPLING)                                              \
+    X(processes, RANKS | DEVICES)                                                           \
+    X(busy_ns, RANKS | DEVICES)                                                             \
+    X(kernels_ns, DEVICES)                                                                  \
+    X(copies_ns, DEVICES)                                                                   \
+    X(span_ns, RANKS | DEVICES)                                                             \
+    X(untimed, DEVICES)                                                                     \
+    X(wall_ns, DEVICES | RECORDING)                                                         \
+    X(whole, RECORDING)                                                                     \
+    X(nested, IN(CALLS))                                                                    \
+    X(nested_ns, IN(CALLS))                                                                 \
+    X(counter, VALUES)                                                                      \
+    X(unit, VALUES)                                                                         \
+    X(total, VALUES)                                                                        \
+    X(mean, VALUES)                                                                         \
+    X(min, VALUES)                                                                          \
+    X(max, VALUES)                                                                          \
+    X(weighted_by, VALUES)                                                                  \
+    X(missing, VALUES)                                                                      \
+    X(reason, VALUES)                                                                       \
+    X(device_name, BOUNDS | COUNTERS)                                                       \
+    X(timed_by_counter, BOUNDS)                                                             \
+    X(bound, BOUNDS)                                                                        \
+    X(limit, BOUNDS)                                                                        \
+    X(percent_of_peak, BOUNDS)                                                              \
+    X(dram_bytes_per_second, BOUNDS)                                                        \
+    X(peak_dram_bytes_per_second, BOUNDS)                                                   \
+    X(flops_per_second, BOUNDS)                                                             \
+    X(peak_flops_per_second, BOUNDS)                                                        \
+    X(flops_per_byte, BOUNDS)                                                               \
+    X(ridge_flops_per_byte, BOUNDS)                                                         \
+    X(roofline_side, BOUNDS)                                                                \
+    X(percent_of_roof, BOUNDS)                                                              \
+    X(explanation, BOUNDS)                                                                  \
+    X(samples, SAMPLING | HOT | HOST_FUNCTIONS)                                             \
+    X(method, SAMPLING | CLOCKS)                                                            \
+    X(interval, SAMPLING)                                                                   \
+    X(interval_unit, SAMPLING)                                                              \
+    X(runtime, HOT)                                                                         \
+    X(active_lanes, HOT)                                                                    \
+    X(issued, HOT)                                                                          \
+    X(stalls, HOT)                                                                          \
+    X(without_lines, HOT_KERNELS)                                                           \
+    X(why_no_lines, HOT_KERNELS)                                                            \
+    X(function, PLACES)                                                                     \
+    X(file, PLACES)                                                                         \
+    X(line, PLACES)                                                                         \
+    X(source, LINES)                                                                        \
+    X(caller_file, PLACES)                                                                  \
+    X(caller_line, PLACES)                                                                  \
+    X(code, INSTRUCTIONS)                                                                   \
+    X(offset, INSTRUCTIONS)                                                                 \
+    X(instruction, INSTRUCTIONS)                                                            \
+    X(path, CALL_PATHS)                                                                     \
+    X(module, HOST_FUNCTIONS)                                                               \
+    X(rank, RANKED | LAST)                                                                  \
+    X(pid, RANKS | LAST)                                                                    \
+    X(kind, RANK_WAITS | OPEN_SPANS | PENDING | FINDINGS)                                   \
+    X(collectives_ns, RANKS)                                                                \
+    X(waiting_ns, RANKED)                                                                   \
+    X(late, RANKS)                                                                          \
+    X(imbalance, IMBALANCE)                                                                 \
+    X(late_ranks, RANK_WAITS | IMBALANCE)                                                   \
+    X(late_ns, RANK_WAITS)                                                                  \
+    X(basis, RANK_WAITS)                                                                    \
+    X(cause, RANK_WAITS)                                                                    \
+    X(cause_kind, RANK_WAITS)                                                               \
+    X(cause_ns, RANK_WAITS)                                                                 \
+    X(cause_others_ns, RANK_WAITS)                                                          \
+    X(missing_ranks, MISSING)                                                               \
+    X(ending, STATES)                                                                       \
+    X(status, STATES)                                                                       \
+    X(silent_ns, STATES)                                                                    \
+    X(ended_first, STATES)                                                                  \
+    X(silent_first, STATES)                                                                 \
+    X(stalled, STATES)                                                                      \
+    X(group, STATES)                                                                        \
+    X(open, STATES)                                                                         \
+    X(tid, OPEN_SPANS)                                                                      \
+    X(thread, OPEN_SPANS)                                                                   \
+    X(depth, OPEN_SPANS)                                                                    \
+    X(stream, PENDING)                                                                      \
+    X(age_ns, OPEN_SPANS | PENDING)                                                         \
+    X(hosts, CLOCKS)                                                                        \
+    X(range, CLOCKS)                                                                        \
+    X(error_ns, CLOCKS)                                                                     \
+    X(recorded_ns, COVERED)                                                                 \
+    X(paused_ns, PAUSED | COVERED)                                                          \
+    X(estimated_count, ESTIMATED_ROWS)                                                      \
+    X(estimated_total_ns, ESTIMATED_ROWS)                                                   \
+    X(estimated_bytes, ESTIMATED_ROWS)                                                      \
+    X(estimated_device_ns, ESTIMATED_OWNED)                                                 \
+    X(estimated_busy_ns, ESTIMATED_BUSY)                                                    \
+    X(estimated_error_ns, ESTIMATED)                                                        \
+    X(title, FINDINGS)                                                                      \
+    X(saving_ns, FINDINGS)                                                                  \
+    X(overlaps, FINDINGS)                                                                   \
+    X(evidence, FINDINGS)                                                                   \
+    X(advice, FINDINGS)                                                                     \
+    X(begin_ns, FINDINGS)                                                                   \
+    X(end_ns, FINDINGS)                                                                     \
+    X(steady_ns, RECORDING)                                                                 \
+    X(findings_note, RECORDING)
 
 struct value {
     enum {

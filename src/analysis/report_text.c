@@ -6,6 +6,7 @@
 #include "analysis/counters_text.h"
 #include "analysis/estimates_report.h"
 #include "analysis/figures.h"
+#include "analysis/findings/text.h"
 #include "analysis/grid.h"
 #include "analysis/idle/rows.h"
 #include "analysis/ranks_text.h"
@@ -267,11 +268,8 @@ static void add_head_line(struct gp_bytes *head, const char *label, char *text, 
     free(text);
 }
 
-/* Returns the lines that it takes. */
-static size_t print_head(struct gp_output *output, const struct gp_summary *summary,
-                         struct gp_screen screen, size_t top)
+static struct gp_bytes head_of(const struct gp_summary *summary, size_t width)
 {
-    size_t width = screen.width;
     const struct gp_catalog *catalog = summary->catalog;
     struct gp_bytes head = {0};
     gp_bytes_print(&head, "Program    ");
@@ -303,13 +301,59 @@ static size_t print_head(struct gp_output *output, const struct gp_summary *summ
         add_head_line(&head, "Windows    ", gp_describe_coverage(&summary->coverage), width);
     if (catalog->alignment && catalog->alignment->host_count > 1)
         gp_add_wrapped(&head, "Clocks     ", HEAD_INDENT, catalog->alignment->text, width);
-    add_head_line(&head, "Idle       ", gp_describe_idle(summary, width - strlen(HEAD_INDENT)), width);
-    add_head_line(&head, "Profiler   ", gp_describe_overhead(summary), width);
-    gp_add_post_mortem(&head, summary, width, screen.height * 2 / 5, top);
-    gp_add_waits(&head, summary, width, top ? top : screen.height / LINES_PER_WAIT);
-    gp_put(output, head.items, head.count);
-    size_t lines = gp_lines_taken((const char *)head.items, width);
-    free(head.items);
+    return head;
+}
+
+static size_t lines_of(const struct gp_bytes *text, size_t width)
+{
+    return text->count ? gp_lines_taken((const char *)text->items, width) : 0;
+}
+
+static void add_if_room(struct gp_bytes *head, const char *label, char *text, size_t width,
+                        size_t most_lines)
+{
+    size_t before = head->count;
+    add_head_line(head, label, text, width);
+    if (lines_of(head, width) > most_lines)
+        head->items[head->count = before] = '\0';
+}
+
+/* All that is above the grids, which need `least` lines. Returns the lines that it takes. */
+static size_t print_top(struct gp_output *output, const struct gp_summary *summary,
+                        struct gp_screen screen, size_t top, size_t least)
+{
+    enum {
+        HEAD,
+        POST_MORTEM,
+        FINDINGS,
+        WAITS,
+        PART_COUNT
+    };
+    size_t width = screen.width;
+    struct gp_bytes parts[PART_COUNT] = {[HEAD] = head_of(summary, width)};
+    gp_add_post_mortem(&parts[POST_MORTEM], summary, width, screen.height * 2 / 5, top);
+    gp_add_waits(&parts[WAITS], summary, width, top ? top : screen.height / LINES_PER_WAIT);
+    size_t lines = 0;
+    for (size_t i = 0; i < PART_COUNT; i++)
+        lines += lines_of(&parts[i], width);
+    size_t room = top ? SIZE_MAX / 2 : screen.height - GP_MIN(lines + least, screen.height);
+
+    gp_add_findings(&parts[FINDINGS], &summary->findings, width,
+                    top ? room : GP_MIN(room, screen.height / 3));
+    room += lines_of(&parts[HEAD], width) - lines_of(&parts[FINDINGS], width);
+    if (!parts[FINDINGS].count)
+        add_if_room(&parts[HEAD], "Findings   ", gp_describe_findings(&summary->findings), width,
+                    room);
+    add_if_room(&parts[HEAD], "Idle       ", gp_describe_idle(summary, width - strlen(HEAD_INDENT)),
+                width, room);
+    add_if_room(&parts[HEAD], "Profiler   ", gp_describe_overhead(summary), width, room);
+    lines = 0;
+    for (size_t i = 0; i < PART_COUNT; i++) {
+        if (parts[i].count)
+            gp_put(output, parts[i].items, parts[i].count);
+        lines += lines_of(&parts[i], width);
+        free(parts[i].items);
+    }
     return lines;
 }
 
@@ -384,13 +428,14 @@ static void print_left_out(struct gp_output *output, const size_t *needed, const
 void gp_report_text(struct gp_output *output, const struct gp_summary *summary, size_t top)
 {
     struct gp_screen screen = gp_screen_of(output);
-    size_t head_lines = print_head(output, summary, screen, top);
     size_t needed[GRID_COUNT] = {[DEVICE_GRID] = summary->devices.count}, given[GRID_COUNT];
     needed[RANK_GRID] = gp_rank_lines(&summary->ranks);
     if (!top && needed[RANK_GRID] > ALL_RANKS)
         needed[RANK_GRID] = EXTREME_RANKS;
     for (size_t id = 0; id < GP_SECTION_COUNT; id++)
         needed[FIRST_SECTION_GRID + id] = summary->sections[id].entries.count;
+    size_t least = give_least(&styles[GP_COUNT_OF(styles) - 1], needed, given);
+    size_t head_lines = print_top(output, summary, screen, top, least);
     size_t height = top ? SIZE_MAX : screen.height - GP_MIN(head_lines, screen.height);
     /* They follow, and are what the run was for. */
     if (summary->counters.subjects.count || gp_is_sampled(summary) ||

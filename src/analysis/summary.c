@@ -123,9 +123,9 @@ static struct task task_of(struct gp_tally *tally, struct gp_reader *whole, bool
 
 static struct gp_summary summary_of(struct gp_reader *reader, const struct task *task)
 {
-    (void)task;
-    return (struct gp_summary){reader, gp_reader_catalog(reader),
-                               .sampled = gp_what_was_sampled(reader)};
+    return (struct gp_summary){
+        reader, gp_reader_catalog(reader), .sampled = gp_what_was_sampled(reader),
+        .overview = task->page_hosts ? gp_overview_new(task->page_hosts) : NULL};
 }
 
 static void read_host(void *context, struct gp_reader *part, struct gp_parcel *parcel)
@@ -149,9 +149,9 @@ static void merge_host(void *context, struct gp_parcel *parcel)
     gp_merge_tally(task->whole, parcel);
 }
 
-void(gp_summarize)(struct gp_summary *summary, struct gp_reader *whole,
-                   const struct gp_selection *selection, const struct gp_team *team,
-                   bool is_for_page)
+void gp_summarize(struct gp_summary *summary, struct gp_reader *whole,
+                  const struct gp_selection *selection, const struct gp_team *team,
+                  bool is_for_page)
 {
     struct gp_tally tally = {.summary = summary};
     struct task task = task_of(&tally, whole, is_for_page);
@@ -160,11 +160,12 @@ void(gp_summarize)(struct gp_summary *summary, struct gp_reader *whole,
                     team);
     finish(&tally);
     gp_idle_finish(summary, selection);
+    gp_findings_finish(summary);
     gp_tally_free(&tally);
 }
 
-void(gp_help_summarize)(struct gp_reader *whole, const struct gp_selection *selection,
-                        const struct gp_team *team, bool is_for_page)
+void gp_help_summarize(struct gp_reader *whole, const struct gp_selection *selection,
+                       const struct gp_team *team, bool is_for_page)
 {
     struct task task = task_of(NULL, whole, is_for_page);
     gp_help_read(whole, selection, &(struct gp_host_task){&task, read_host, NULL, true}, team);
@@ -187,4 +188,6 @@ void gp_summary_free(struct gp_summary *summary)
     gp_free_stack_sums(&summary->stacks);
     gp_ranks_free(&summary->ranks);
     gp_idle_free(&summary->idle);
+    gp_overview_free(summary->overview);
+    gp_findings_free(&summary->findings);
 }

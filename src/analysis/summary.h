@@ -6,7 +6,9 @@
 #include "analysis/counter_sums.h"
 #include "analysis/durations.h"
 #include "analysis/estimates.h"
+#include "analysis/findings/findings.h"
 #include "analysis/hot_spots.h"
+#include "analysis/html/overview.h"
 #include "analysis/idle/idle.h"
 #include "analysis/ranks.h"
 #include "analysis/stack_sums.h"
@@ -103,6 +105,7 @@ struct gp_summary {
     struct gp_coverage coverage;
     struct gp_ranks ranks;
     struct gp_idle idle;
+    struct gp_findings findings;
     struct gp_overview *overview; /* NULL unless it is for the page */
 };
 
@@ -113,8 +116,6 @@ void gp_summarize(struct gp_summary *summary, struct gp_reader *whole,
                   bool is_for_page);
 void gp_help_summarize(struct gp_reader *whole, const struct gp_selection *selection,
                        const struct gp_team *team, bool is_for_page);
-#define gp_summarize(a, b, c, d, ...) gp_summarize(a, b, c, d, __VA_ARGS__ + 0)
-#define gp_help_summarize(a, b, c, ...) gp_help_summarize(a, b, c, __VA_ARGS__ + 0)
 void gp_summary_free(struct gp_summary *summary);
 
 /* Leaves out `owned`: one range may be inside the other. */

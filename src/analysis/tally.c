@@ -53,6 +53,8 @@ static void take_call(void *context, const struct gp_call_row *row)
     struct gp_tally *tally = context;
     gp_ranks_take_call(&tally->summary->ranks, row);
     gp_idle_take_call(&tally->summary->idle, row);
+    if (tally->summary->overview)
+        gp_overview_take_call(tally->summary->overview, row);
     size_t key = gp_key_of_call(row->name, row->api);
     struct gp_entry *entry = gp_find_entry(tally, GP_SECTION_CALLS, key);
     if (!entry)
@@ -72,6 +74,8 @@ static void take_range(void *context, const struct gp_range_row *row)
     struct gp_tally *tally = context;
     gp_ranks_take_range(&tally->summary->ranks, row);
     gp_idle_take_range(&tally->summary->idle, row);
+    if (tally->summary->overview)
+        gp_overview_take_range(tally->summary->overview, row);
     enum gp_section_id section = row->is_mark ? GP_SECTION_MARKS : GP_SECTION_RANGES;
     struct gp_entry *entry = gp_find_entry(tally, section, row->name.id);
     if (!entry)
@@ -82,6 +86,7 @@ static void take_range(void *context, const struct gp_range_row *row)
         return;
     }
     add_span(entry, &row->span);
+    gp_steps_take_range(&tally->summary->findings.steps, row);
     entry->nested += row->is_pushed;
     entry->self_ns += row->self_ns;
 }
@@ -129,6 +134,8 @@ static void take_work(void *context, const struct gp_work_row *row)
     struct gp_tally *tally = context;
     gp_ranks_take_work(&tally->summary->ranks, row);
     gp_idle_take_work(&tally->summary->idle, row);
+    if (tally->summary->overview)
+        gp_overview_take_work(tally->summary->overview, row);
     const struct gp_work *what = row->what;
     uint64_t duration = row->end_ns - row->begin_ns;
     struct gp_entry *entry = entry_of_work(tally, row);
@@ -162,10 +169,13 @@ static void take_work(void *context, const struct gp_work_row *row)
     owned->total_ns += duration;
     struct gp_device_summary *device =
         GP_AT(tally->summary->devices, row->stream->device->physical);
-    if (row->timed)
+    if (row->timed) {
         gp_busy_add(&device->busy, row);
-    else
+        gp_usage_take_work(&tally->summary->findings.usage, row);
+    } else {
         device->untimed++;
+    }
+    gp_steps_take_work(&tally->summary->findings.steps, row);
     if (row->launch.stack && row->timed)
         gp_add_launch(&tally->summary->stacks, row);
 }
@@ -228,6 +238,8 @@ void gp_take_rows(struct gp_tally *tally)
     tally->estimator = gp_open_estimator(reader);
     gp_ranks_begin(&summary->ranks, summary->catalog);
     gp_idle_begin(&summary->idle, reader);
+    if (summary->overview)
+        gp_overview_begin(summary->overview, reader);
     gp_reader_read(reader, &(struct gp_visitor){.context = tally,
                                                 .call = take_call,
                                                 .range = take_range,
@@ -241,6 +253,10 @@ void gp_take_rows(struct gp_tally *tally)
     add_pauses(summary);
     gp_ranks_end_host(&summary->ranks);
     gp_idle_end_host(&summary->idle);
+    gp_usage_end_host(&summary->findings.usage, summary->devices.count);
+    gp_steps_end_host(&summary->findings.steps);
+    if (summary->overview)
+        gp_overview_end_host(summary->overview);
     gp_end_samples(&summary->hot, reader);
 }
 

@@ -130,6 +130,10 @@ void gp_save_tally(const struct gp_tally *tally, struct gp_parcel *parcel)
     gp_save_stack_sums(&summary->stacks, parcel);
     gp_ranks_save(&summary->ranks, parcel);
     gp_idle_save(&summary->idle, parcel);
+    gp_usage_save(&summary->findings.usage, parcel);
+    gp_steps_save(&summary->findings.steps, parcel);
+    if (summary->overview)
+        gp_overview_save(summary->overview, parcel);
 }
 
 static void merge_sections(struct gp_tally *whole, struct gp_parcel *parcel)
@@ -166,4 +170,8 @@ void gp_merge_tally(struct gp_tally *whole, struct gp_parcel *parcel)
     gp_merge_stack_sums(&summary->stacks, parcel);
     gp_ranks_merge(&summary->ranks, parcel);
     gp_idle_merge(&summary->idle, parcel);
+    gp_usage_merge(&summary->findings.usage, parcel);
+    gp_steps_merge(&summary->findings.steps, parcel);
+    if (summary->overview)
+        gp_overview_merge(summary->overview, parcel);
 }

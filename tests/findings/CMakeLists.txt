@@ -1,0 +1,8 @@
+find_package(OpenCL QUIET)
+if(OpenCL_FOUND)
+  gpuprof_test_program(opencl-faults faults.c)
+  target_link_libraries(opencl-faults PRIVATE OpenCL::OpenCL roctx64)
+endif()
+if(TARGET kfdsim)
+  amd_hip_program(hip-faults faults.cu)
+endif()

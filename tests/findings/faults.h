@@ -134,7 +134,10 @@ static void rank_imbalance(int round, bool is_mended)
     pop();
 }
 
-#define FAULT(name) {#name, name}
+#define FAULT(name) \
+    {               \
+#name, name \
+    }
 
 int main(int argc, char **argv)
 {
