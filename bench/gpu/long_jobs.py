@@ -52,15 +52,15 @@ def cost(setup: Setup, seconds: float) -> None:
         for copy in range(setup.copies):
             for mode in random.sample(list(groups), len(groups)):
                 times[mode].append(groups[mode][copy].take_turn(STEPS_PER_TURN))
-    for trainer in trainers:
-        trainer.dismiss()
-    for trainer in trainers:
-        trainer.process.wait(PATIENCE_S)
     print_table(
         f"train_step, {len(times['baseline'])} rounds: ms a step, mean added time with its 95%"
         " interval, median, each process",
         {mode: describe_cost(ms, times["baseline"], setup.copies) for mode, ms in times.items()},
     )
+    for trainer in trainers:
+        trainer.dismiss()
+    for trainer in trainers:
+        trainer.process.wait(PATIENCE_S)
     for mode, has_kernels in ("paused", False), ("captured", True), ("light", True):
         for trainer in groups[mode]:
             if bool(recorded_events(setup, trainer.command[3])["kernels"]) != has_kernels:

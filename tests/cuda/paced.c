@@ -3,6 +3,7 @@
  *   cuda-start, cuda-stop   cudaProfilerStart and cudaProfilerStop
  *   blocked                 a wait that lasts until a line has been read
  *   overtaken               a launch, inside which another thread pauses and resumes
+ *   together                a launch, inside which another thread launches
  *   instantiate, replay     a graph
  *   state                   prints what CUPTI has been asked for
  *   dropped                 waits until neither launches nor waits have a callback
@@ -122,25 +123,31 @@ static void wait_for_kernels(void)
     call(RUNTIME, WAIT, NULL);
 }
 
-static void *switch_and_wait(void *word)
+static void *obey_and_wait(void *word)
 {
     obey(word);
     wait_for_kernels();
     return NULL;
 }
 
-static void switch_in_another_thread(const char *word)
+static void obey_in_another_thread(const char *word)
 {
     pthread_t thread;
-    if (pthread_create(&thread, NULL, switch_and_wait, (void *)word) || pthread_join(thread, NULL))
+    if (pthread_create(&thread, NULL, obey_and_wait, (void *)word) || pthread_join(thread, NULL))
         abort();
 }
 
 static void run_overtaken_kernel(void)
 {
-    switch_in_another_thread("stop");
+    obey_in_another_thread("stop");
     run_kernel();
-    switch_in_another_thread("start");
+    obey_in_another_thread("start");
+}
+
+static void run_accompanied_kernel(void)
+{
+    obey_in_another_thread("launch");
+    run_kernel();
 }
 
 static void print_state(void)
@@ -163,6 +170,8 @@ int main(int argc, char **argv)
             call(RUNTIME, WAIT, await_line);
         else if (!strcmp(argv[i], "overtaken"))
             call(RUNTIME, LAUNCH, run_overtaken_kernel);
+        else if (!strcmp(argv[i], "together"))
+            call(RUNTIME, LAUNCH, run_accompanied_kernel);
         else if (!strcmp(argv[i], "instantiate"))
             call(RUNTIME, INSTANTIATE, instantiate);
         else if (!strcmp(argv[i], "replay"))

@@ -78,6 +78,12 @@ def test_a_call_keeps_its_callback_until_it_returns(paced):
     assert sorted(names_of_calls(recording)) == ["cudaDeviceSynchronize", *["cudaLaunchKernel"] * 2]
 
 
+def test_threads_that_launch_at_once_keep_the_callbacks(paced):
+    recording = paced("start together stop launch state", "--paused")
+    assert states(recording.result.stdout) == ["1 0 1"]
+    assert launched(recording) == [1, 1]
+
+
 def test_a_launch_without_a_record_is_not_blamed_on_a_rival(paced):
     assert launched(paced("start overtaken", "--paused")) == []
 

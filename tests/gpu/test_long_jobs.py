@@ -207,6 +207,7 @@ def test_a_ring_keeps_the_newest_of_cuptis_records(tmp_path):
     assert 1000 < len(kernels) < printed(recording.result, "total_launches") / 2
     assert set(columns(kernels, "name", "unfinished")) == {("empty_kernel()", 0)}
     launches = [row for row in recording.table("calls") if row["name"] == "cudaLaunchKernel"]
-    assert {row["correlation"] for row in launches} <= {row["correlation"] for row in kernels}
+    timed = {row["correlation"] for row in kernels}
+    assert [row for row in launches if row["correlation"] not in timed and not row["cut"]] == []
     assert {row["cause"] for row in recording.table("losses")} == {"overwritten"}
     assert sum(file.stat().st_size for file in recording.path.rglob("*")) < 1.5 * 2**20

@@ -114,9 +114,12 @@ void gp_cuda_enable_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id)
 
 static bool is_needed_in_pauses(enum gp_cuda_role role, const struct gp_options *options)
 {
+    /* A wait brings the count of skipped launches up to date, which the exit is too late for. */
+    if (role == GP_CUDA_INSTANTIATE || role == GP_CUDA_SYNCHRONIZE)
+        return options->light;
     return role == GP_CUDA_START_PROFILER || role == GP_CUDA_STOP_PROFILER ||
            role == GP_CUDA_BEGIN_CAPTURE || role == GP_CUDA_END_CAPTURE ||
-           role == GP_CUDA_DESTROY_CONTEXT || (role == GP_CUDA_INSTANTIATE && options->light);
+           role == GP_CUDA_DESTROY_CONTEXT;
 }
 
 static void select_domain(CUpti_CallbackDomain domain, const struct gp_options *options)

@@ -95,6 +95,10 @@ static enum treatment enter_outermost(struct gp_cuda_function *function,
         gp_cuda_flush();
     if (thread.is_muted)
         return MUTED;
+    /* CUPTI 13 has stopped calling back after callbacks were switched under such threads. */
+    if (function->role == GP_CUDA_KERNEL_LAUNCH && function->open_calls > 1 &&
+        !gp_cuda_keeps_callbacks())
+        gp_cuda_keep_callbacks();
     bool is_new = function->role == GP_CUDA_KERNEL_LAUNCH && gp_cuda_kernel_is_new(call);
     return is_new ? NEW_KERNEL : OUTERMOST;
 }

@@ -10,6 +10,9 @@
 #include <string.h>
 
 #include "backends/cuda/subscribers/serving.h"
+#include "format/clock.h"
+
+#define FLUSH_PATIENCE_NS (50 * GP_NS_PER_MS)
 
 /* No thread waits while another switches: CUPTI may be waiting for it. */
 static _Atomic enum activity {
@@ -105,6 +108,8 @@ static void switch_activity(enum activity wanted)
     if (wanted == ON) {
         gp_cuda_update_callbacks();  /* another thread may be halfway through them */
         gp_cuda_await_pc_sampling(); /* it may still be ending, behind a long kernel */
+        /* Records that CUPTI still has from the window before may otherwise get no times. */
+        gp_cuda_flush_within(FLUSH_PATIENCE_NS);
     } else {
         pauses++;
     }
