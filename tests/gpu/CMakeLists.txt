@@ -16,8 +16,10 @@ cuda_program(cuda-paced ${CMAKE_CURRENT_SOURCE_DIR}/paced.cu
 cuda_program(cuda-sampled ${CMAKE_CURRENT_SOURCE_DIR}/sampled.cu)
 cuda_program(cuda-counted ${CMAKE_CURRENT_SOURCE_DIR}/counted.cu -lcuda -lcublas)
 cuda_program(cuda-hot ${CMAKE_CURRENT_SOURCE_DIR}/hot.cu -lineinfo -lcuda)
+cuda_program(cuda-faults ${PROJECT_SOURCE_DIR}/tests/findings/faults.cu)
+cuda_program(cuda-rounds ${CMAKE_CURRENT_SOURCE_DIR}/rounds.cu)
 set(programs ${folder}/cuda-counted ${folder}/cuda-sampled ${folder}/scenes ${folder}/cuda-paced
-             ${folder}/cuda-hot)
+             ${folder}/cuda-hot ${folder}/cuda-faults ${folder}/cuda-rounds)
 if(GPUPROF_WORKLOADS)
   cuda_program(launch_storm ${GPUPROF_WORKLOADS}/launch_storm.cu)
   configure_file(${GPUPROF_WORKLOADS}/train_step.py ${folder}/train_step.py COPYONLY)
