@@ -6,6 +6,8 @@
  *   huge                a launch of `often` that, on HIP, is as long as a thousand others
  *   on, off             switches the recording, and prints the time before and after
  *   nap                 2 ms, which is longer than a gap needs to be
+ *   spin:US, load:US    host work for that long; the second is a range
+ *   wait                a fill and a wait
  *   fork                a child makes a mark
  *   kill, _exit         ends that way
  *
@@ -90,6 +92,15 @@ static void obey(const char *word)
         launch(HUGE_OFTEN);
     } else if (!strcmp(word, "nap")) {
         usleep(2000);
+    } else if (!strncmp(word, "spin:", 5)) {
+        while (boot_ns() < begin + number * 1000)
+            continue;
+    } else if (!strncmp(word, "load:", 5)) {
+        roctxRangePushA("load");
+        usleep((useconds_t)number);
+        roctxRangePop();
+    } else if (!strcmp(word, "wait")) {
+        fill_and_wait();
     } else if (!strcmp(word, "fork")) {
         run_child();
     } else if (!strcmp(word, "kill")) {

@@ -20,9 +20,15 @@ static const struct gp_costs {
     [GP_API_HSA] = {GP_RANGE_COST_NS, 690, 690, GP_PROCESS_COST_NS},
 };
 
-/* `pace_ns` is the time since the launch before. */
-static inline uint32_t gp_launch_cost(const struct gp_costs *costs, uint64_t pace_ns)
+static inline const struct gp_costs *gp_costs_of(unsigned api)
 {
+    return &gp_costs[api < GP_API_COUNT ? api : GP_API_NONE];
+}
+
+/* `pace_ns` is the time since the launch before. */
+static inline uint32_t gp_launch_cost(unsigned api, uint64_t pace_ns)
+{
+    const struct gp_costs *costs = gp_costs_of(api);
     return pace_ns < GP_STORM_NS ? costs->storm_launch_ns : costs->launch_ns;
 }
 

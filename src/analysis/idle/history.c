@@ -8,7 +8,6 @@
 #define USUAL_DEEDS 1024
 #define ALL_DEEDS (1 << 18)
 #define LEAST_RANGE_NS 10000
-#define CLOCK_ERROR_NS 5000 /* a wait may seem to end this long before its work */
 
 static uint64_t overlap(struct gp_stretch stretch, uint64_t begin_ns, uint64_t end_ns)
 {
@@ -105,11 +104,12 @@ static struct gp_name lasting(struct gp_name name)
     return name.id ? name : (struct gp_name){"other", sizeof "other" - 1, 0};
 }
 
-void gp_note_range(struct gp_histories *all, const struct gp_range_row *row)
+void gp_note_range(struct gp_histories *all, struct gp_history *history,
+                   const struct gp_range_row *row)
 {
     if (!row->is_pushed || row->span.end_ns - row->span.begin_ns < LEAST_RANGE_NS)
         return;
-    struct gp_deeds *ranges = &GP_AT(all->threads, row->span.thread->index)->ranges;
+    struct gp_deeds *ranges = &history->ranges;
     if (ranges->count == ranges->capacity)
         drop(ranges, make_room(all, ranges));
     ranges->items[ranges->count++] =
@@ -119,8 +119,12 @@ void gp_note_range(struct gp_histories *all, const struct gp_range_row *row)
 void gp_free_histories(struct gp_histories *all)
 {
     for (size_t i = 0; i < all->threads.count; i++) {
-        free(all->threads.items[i].calls.items);
-        free(all->threads.items[i].ranges.items);
+        struct gp_history *history = all->threads.items[i];
+        if (history) {
+            free(history->calls.items);
+            free(history->ranges.items);
+            free(history);
+        }
     }
     free(all->threads.items);
     free(all->kinds.items);
@@ -142,17 +146,14 @@ static void add_folded(const struct gp_history *history, struct gp_stretch stret
 bool gp_find_calls(struct gp_history *history, struct gp_stretch stretch, uint64_t copy_ns,
                    struct gp_time_in_calls calls[GP_DEED_COPY])
 {
+    if (!gp_has_calls(history, stretch))
+        return false;
     if (history->folded.end_ns > stretch.begin_ns)
         add_folded(history, stretch, calls);
     const struct gp_deed *items = history->calls.items;
-    size_t at = history->cursor, count = history->calls.count;
-    while (at && items[at - 1].end_ns + CLOCK_ERROR_NS >= stretch.begin_ns)
-        at--;
-    while (at < count && items[at].end_ns + CLOCK_ERROR_NS < stretch.begin_ns)
-        at++;
-    history->cursor = at;
     bool has_waited = calls[GP_DEED_WAIT].ns;
-    for (; at < count && items[at].begin_ns < stretch.end_ns; at++) {
+    for (size_t at = history->cursor;
+         at < history->calls.count && items[at].begin_ns < stretch.end_ns; at++) {
         const struct gp_deed *call = &items[at];
         unsigned kind = call->kind;
         if (kind == GP_DEED_COPY && call->begin_ns == copy_ns && call->end_ns >= stretch.begin_ns)

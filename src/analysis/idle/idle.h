@@ -11,7 +11,7 @@
 /* X(cause, its key in JSON and CSV, its words in the text report, a description) */
 #define GP_IDLE_CAUSES(X)                                                                 \
     X(START, "start", "start-up", "Before a process's first work")                        \
-    X(END, "end", "after the last work", "After the last work")                           \
+    X(END, "end", "shutdown", "After the last work")                                      \
     X(LAUNCH, "launch", "launch-bound", "Work ends sooner than the host can launch more") \
     X(HOST, "host", "host work", "The host does something else before the next launch")   \
     X(SYNC, "sync", "synchronisation", "A synchronisation or blocking copy drained it")   \
@@ -42,7 +42,7 @@ static inline uint64_t gp_recurring_ns(const struct gp_gaps *gaps)
     return gaps->total_ns - gaps->warm_up_ns;
 }
 
-/* Gaps of one cause in a row, with none between but latency and warm-up. */
+/* Gaps of one cause in a row, with none between but latency. Warm-up has no part in it. */
 struct gp_idle_stretch {
     const struct gp_device *device; /* NULL if there is none */
     uint64_t begin_ns;              /* once finished, both are from the start of the recording */
@@ -88,6 +88,7 @@ struct gp_idle_device {
     uint64_t recurring_counts[GP_IDLE_CAUSE_COUNT];
     uint64_t recurring_ns[GP_IDLE_CAUSE_COUNT];
     uint64_t before_tiny_ns[GP_IDLE_CAUSE_COUNT]; /* of that, before a tiny copy */
+    uint64_t after_pageable_ns;   /* of SYNC: after such a copy, unless it was tiny */
     uint64_t host_ns_by_bits[64]; /* gaps of HOST, by the highest bit of their length */
 };
 

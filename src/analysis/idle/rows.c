@@ -50,6 +50,9 @@ char *gp_describe_idle(const struct gp_summary *summary, size_t width)
         size_t before = line.count;
         gp_bytes_print(&line, "%s %s %s", i ? "," : "", causes[order[i]].words,
                        gp_duration_figure(ns / devices).text);
+        uint64_t warm_up_ns = idle->causes[order[i]].gaps.warm_up_ns;
+        if (warm_up_ns > ns / 2 && order[i] != GP_IDLE_BUILD)
+            gp_bytes_print(&line, " (%s warm-up)", gp_duration_figure(warm_up_ns / devices).text);
         if (i && line.count + (i + 1 < count ? sizeof ", other 1.00ms" : 0) > width) {
             line.count = before;
             gp_bytes_print(&line, ", other %s", gp_duration_figure(rest_ns / devices).text);
@@ -71,7 +74,7 @@ char *gp_describe_overhead(const struct gp_summary *summary)
     gp_bytes_print(&line, "added an estimated %s", gp_duration_figure(overhead->added_ns).text);
     uint64_t launch_ns = summary->idle.causes[GP_IDLE_LAUNCH].gaps.total_ns;
     if (launch_ns > summary->wall_ns / 100)
-        gp_bytes_print(&line, ", and %s of the launch-bound time",
+        gp_bytes_print(&line, ", which may explain %s of the launch-bound time",
                        gp_share_figure(overhead->launch_bound_ns, launch_ns).text);
     return (char *)line.items;
 }
@@ -86,8 +89,10 @@ static void put_text_or_null(struct gp_json *json, const char *key, const char *
         gp_json_number_or_null(json, key, false, 0);
 }
 
-static void put_device(struct gp_json *json, const struct gp_device *view)
+static void put_device(struct gp_json *json, const struct gp_summary *summary, size_t index)
 {
+    const struct gp_device *view = summary->devices.items[index].view;
+    gp_json_number(json, "device_index", index);
     put_text_or_null(json, "api", gp_api_name(view->api));
     gp_json_number(json, "device", view->number);
     put_text_or_null(json, "host", view->process->host);
@@ -111,7 +116,7 @@ static void put_cause(struct gp_json *json, const struct gp_summary *summary, un
     put_gaps(json, &sum->gaps);
     if (sum->worst.device) {
         gp_json_open(json, "worst", '{');
-        put_device(json, summary->devices.items[sum->worst.device->physical].view);
+        put_device(json, summary, sum->worst.device->physical);
         gp_json_number(json, "begin_ns", sum->worst.begin_ns);
         gp_json_number(json, "end_ns", sum->worst.end_ns);
         gp_json_number(json, "count", sum->worst.count);
@@ -140,7 +145,7 @@ void gp_json_idle(struct gp_json *json, const struct gp_summary *summary, size_t
             if (!idle->devices.items[i].ns[cause])
                 continue;
             gp_json_open(json, NULL, '{');
-            put_device(json, summary->devices.items[i].view);
+            put_device(json, summary, i);
             gp_json_text(json, "cause", causes[cause].key);
             gp_json_text(json, "description", causes[cause].description);
             gp_json_number(json, "count", idle->devices.items[i].counts[cause]);

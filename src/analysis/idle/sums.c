@@ -23,14 +23,6 @@ void gp_idle_save(const struct gp_idle *idle, struct gp_parcel *parcel)
     GP_SAVE(parcel, idle->overhead);
 }
 
-static void add_gaps(struct gp_gaps *into, const struct gp_gaps *from)
-{
-    into->count += from->count;
-    into->total_ns += from->total_ns;
-    into->warm_up_count += from->warm_up_count;
-    into->warm_up_ns += from->warm_up_ns;
-}
-
 void gp_idle_merge(struct gp_idle *idle, struct gp_parcel *parcel)
 {
     GP_LOAD_EACH (parcel)
@@ -39,7 +31,7 @@ void gp_idle_merge(struct gp_idle *idle, struct gp_parcel *parcel)
         struct gp_idle_sum *sum = &idle->causes[cause], saved;
         GP_LOAD(parcel, saved);
         saved.worst.device = gp_load_device(parcel);
-        add_gaps(&sum->gaps, &saved.gaps);
+        gp_add_gaps(&sum->gaps, &saved.gaps);
         sum->work_ns += saved.work_ns;
         sum->host_ns += saved.host_ns;
         sum->synced_ns += saved.synced_ns;
@@ -47,7 +39,7 @@ void gp_idle_merge(struct gp_idle *idle, struct gp_parcel *parcel)
         GP_LOAD_EACH (parcel) {
             struct gp_name name = gp_load_known_name(parcel);
             GP_LOAD(parcel, saved.gaps);
-            add_gaps(gp_gaps_of_name(sum, name), &saved.gaps);
+            gp_add_gaps(gp_gaps_of_name(sum, name), &saved.gaps);
         }
     }
     struct gp_overhead overhead;
@@ -70,7 +62,7 @@ static void add_edge(struct gp_idle *idle, struct gp_idle_device *device, enum g
 {
     device->counts[cause] += ns > 0;
     device->ns[cause] += ns;
-    add_gaps(&idle->causes[cause].gaps, &(struct gp_gaps){ns > 0, ns, 0, 0});
+    gp_add_gaps(&idle->causes[cause].gaps, &(struct gp_gaps){ns > 0, ns, 0, 0});
 }
 
 static void add_edges(struct gp_summary *summary, struct gp_idle_device *device)
@@ -102,11 +94,11 @@ static void forget_causes(struct gp_idle *idle, struct gp_idle_device *device)
 {
     struct gp_gaps all = {0};
     for (unsigned cause = 0; cause < GP_IDLE_CAUSE_COUNT; cause++)
-        add_gaps(&all, &(struct gp_gaps){device->counts[cause], device->ns[cause], 0, 0});
+        gp_add_gaps(&all, &(struct gp_gaps){device->counts[cause], device->ns[cause], 0, 0});
     *device = (struct gp_idle_device){.first = device->first, .last = device->last};
     device->counts[GP_IDLE_UNKNOWN] = all.count;
     device->ns[GP_IDLE_UNKNOWN] = all.total_ns;
-    add_gaps(&idle->causes[GP_IDLE_UNKNOWN].gaps, &all);
+    gp_add_gaps(&idle->causes[GP_IDLE_UNKNOWN].gaps, &all);
 }
 
 /* Whole ranks and devices may go: the others' gaps stay as they were. */

@@ -16,6 +16,14 @@ static inline struct gp_gaps *gp_gaps_of_name(struct gp_idle_sum *sum, struct gp
     return &sum->names.items[*place - 1].gaps;
 }
 
+static inline void gp_add_gaps(struct gp_gaps *into, const struct gp_gaps *from)
+{
+    into->count += from->count;
+    into->total_ns += from->total_ns;
+    into->warm_up_count += from->warm_up_count;
+    into->warm_up_ns += from->warm_up_ns;
+}
+
 static inline void gp_keep_worst(struct gp_idle_sum *sum, const struct gp_idle_stretch *stretch)
 {
     if (stretch->idle_ns > sum->worst.idle_ns)
