@@ -36,17 +36,22 @@ target_link_libraries(tool PUBLIC dl m pthread)
 set(page ${PROJECT_SOURCE_DIR}/src/analysis/html/page)
 file(GLOB page_files CONFIGURE_DEPENDS ${page}/*.*)
 find_file(GPUPROF_DYGRAPHS dygraph.min.js NO_DEFAULT_PATH
-          PATHS ${PROJECT_SOURCE_DIR}/.deps/node_modules/dygraphs/dist /usr/share/javascript/dygraphs)
-get_filename_component(folder ${GPUPROF_DYGRAPHS} DIRECTORY)
-find_file(GPUPROF_DYGRAPHS_LICENSE NAMES LICENSE.txt copyright NO_DEFAULT_PATH
-          PATHS ${folder}/.. /usr/share/doc/libjs-dygraphs)
+          PATHS ${PROJECT_SOURCE_DIR}/.deps/node_modules/dygraphs/dist
+                /usr/share/javascript/dygraphs)
+if(GPUPROF_DYGRAPHS)
+  get_filename_component(folder ${GPUPROF_DYGRAPHS} DIRECTORY)
+  find_file(GPUPROF_DYGRAPHS_LICENSE NAMES LICENSE.txt copyright NO_DEFAULT_PATH
+            PATHS ${folder}/.. /usr/share/doc/libjs-dygraphs)
+endif()
 if(GPUPROF_DYGRAPHS AND GPUPROF_DYGRAPHS_LICENSE)
   set(dygraphs ${GPUPROF_DYGRAPHS} ${GPUPROF_DYGRAPHS_LICENSE})
   install(FILES ${GPUPROF_DYGRAPHS_LICENSE} RENAME LICENSE.dygraphs DESTINATION share/doc/gpuprof)
 else()
-  set(lack "dygraphs was missing at build time (Debian: libjs-dygraphs, or npm install --prefix .deps dygraphs@2)")
+  string(CONCAT lack "the build did not find dygraphs and its licence "
+                     "(Debian: libjs-dygraphs; or npm install --prefix .deps dygraphs@2)")
   message(STATUS "The HTML report will have NO timeline: ${lack}")
-  set_source_files_properties(${page}.c PROPERTIES COMPILE_DEFINITIONS "GP_LACKS_DYGRAPHS=\"${lack}\"")
+  set_source_files_properties(${page}.c PROPERTIES
+                              COMPILE_DEFINITIONS "GP_LACKS_DYGRAPHS=\"${lack}\"")
 endif()
 add_custom_command(OUTPUT page_text.c DEPENDS ${page_files} ${dygraphs} VERBATIM
                    COMMAND Python3::Interpreter ${page}/embed.py page_text.c ${dygraphs})

@@ -94,7 +94,7 @@ class Browser:
         return [one["request"]["url"] for one in self._seen("Network.requestWillBeSent")]
 
     def evaluate(self, code):
-        reply = self.send("Runtime.evaluate", expression=code, returnByValue=True, awaitPromise=True)
+        reply = self.send("Runtime.evaluate", expression=code, returnByValue=True)
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
 

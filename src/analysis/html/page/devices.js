@@ -7,6 +7,9 @@ import { timelineLink } from "./timeline.js";
 
 const MOST_BARS = 16;
 const LABELLED_SHARE = 0.12;
+const WARM_UP = column("Of it warm-up", "warm_up_ns", (ns) => ns > 0 && duration(ns), {
+  help: "Before the first run of a kernel, so not repeated in a loop",
+});
 
 export const shareOfWall = (device) =>
   isCounted || isPaused ? null : ratio(device.busy_ns, report.wall_ns);
@@ -41,10 +44,8 @@ function deviceTable(devices) {
 const causeColour = (cause) => ({ style: { background: `var(--${cause}, var(--unknown))` } });
 
 // The wall time of one device: busy, and then each cause of idleness.
-function timeBar(device, causes) {
-  const own = listOf("idle").filter((row) =>
-    ["api", "device", "host", "identity"].every((key) => row[key] === device[key]),
-  );
+function timeBar(device, index, causes) {
+  const own = listOf("idle").filter((row) => row.device_index === index);
   const parts = [
     { cause: "busy", label: "busy", total_ns: device.busy_ns },
     ...causes.map(({ cause, label }) => ({ label, ...own.find((row) => row.cause === cause) })),
@@ -61,15 +62,23 @@ function timeBar(device, causes) {
   });
   return (
     own.length > 0 &&
-    html("div.time-bar", html("span.label", deviceLabel(device)), html("div", segments))
+    html(
+      "div.time-bar",
+      html(
+        "span.label",
+        html("b", deviceLabel(device)),
+        ` busy ${percent(ratio(device.busy_ns, report.wall_ns))}`,
+      ),
+      html("div", segments),
+    )
   );
 }
 
 function causeDetails({ description, names, worst }) {
   const columns = [
-    textColumn("Where the host was", (row) => row.name ?? "(in no range)"),
+    textColumn("In range, call or work", (row) => row.name ?? "(outside any range)"),
     column("Idle", "total_ns"),
-    column("In warm-up", (row) => row.warm_up_ns || null),
+    WARM_UP,
     column("Gaps", "count", count),
   ];
   return [
@@ -86,6 +95,7 @@ function causeDetails({ description, names, worst }) {
 
 function idleCard(devices) {
   const causes = listOf("idle_causes");
+  const launch = causes.find(({ cause }) => cause === "launch");
   const all = sum(causes, (cause) => cause.total_ns);
   const columns = [
     column(
@@ -97,19 +107,25 @@ function idleCard(devices) {
     textColumn("Meaning", "description", { kind: "minor.wraps" }),
     shareColumn("Of idle time", (row) => ratio(row.total_ns, all)),
     column("Total", "total_ns"),
+    WARM_UP,
     column("Gaps", "count", count),
   ];
   return (
     (causes.length > 0 || report.idle_note) &&
     card(
       devices.length > 1 ? "Why they were idle" : "Why it was idle",
-      devices.slice(0, MOST_BARS).map((device) => timeBar(device, causes)),
+      devices.slice(0, MOST_BARS).map((device, i) => timeBar(device, i, causes)),
       hint(
         devices.length > MOST_BARS &&
           `The table has all devices; the bars are the first ${MOST_BARS}.`,
       ),
-      table("causes", causes, columns, { details: causeDetails }),
-      hint(report.idle_note && sentence(report.idle_note)),
+      table("causes", causes, columns, { details: causeDetails, isFixed: true }),
+      hint(report.idle_note && `The causes are unknown: ${report.idle_note}.`),
+      hint(
+        launch &&
+          report.overhead.launch_bound_ns > 0 &&
+          `An estimated ${percent(report.overhead.launch_bound_ns / launch.total_ns)} of the launch-bound time is gpuprof's own.`,
+      ),
     )
   );
 }

@@ -1,20 +1,18 @@
 // A flame graph, with callers on top. Choosing a frame widens it to the whole graph.
 import { card, cssShare, hint, html, replace, searchField } from "./dom.js";
 import { duration, percent, plural } from "./figures.js";
-import { sum } from "./report.js";
 
 const FRAME_HEIGHT = 21; // pixels
 const NARROWEST = 0.002; // of the graph
 
 // From [depth, value, name] in pre-order.
-function treeOf(nodes) {
-  const root = { name: "all", depth: 0, children: [] };
+function treeOf(nodes, total) {
+  const root = { name: "all", value: total, depth: 0, children: [] };
   const path = [root];
   for (const [depth, value, name] of nodes) {
     path[depth + 1] = { name, value, depth: depth + 1, parent: path[depth], children: [] };
     path[depth].children.push(path[depth + 1]);
   }
-  root.value = sum(root.children, (child) => child.value);
   return root;
 }
 
@@ -22,8 +20,8 @@ function treeOf(nodes) {
 const hueOf = (name) =>
   [...name.slice(0, 64)].reduce((hue, letter) => (31 * hue + letter.codePointAt(0)) % 47, 0);
 
-export function flameGraph({ title, unit, nodes }) {
-  const root = treeOf(nodes);
+export function flameGraph({ title, unit, total, nodes, left_out }) {
+  const root = treeOf(nodes, total);
   const graph = html("div.flame", { role: "group", "aria-label": title, keydown: press });
   const readout = html("span.readout", { role: "status" });
   let [chosen, words] = [root, []];
@@ -101,6 +99,10 @@ export function flameGraph({ title, unit, nodes }) {
     graph,
     hint(
       "Choose a frame to widen it. The arrow keys go from frame to frame, and Escape shows all.",
+    ),
+    hint(
+      left_out > 0 &&
+        `Only “gpuprof export --format folded” has the smallest ${plural(left_out, "frame")}.`,
     ),
   );
 }

@@ -5,6 +5,8 @@ import { count, duration, percent, plural, sentence } from "./figures.js";
 import { recordedShare } from "./recording.js";
 import { isCounted, isPaused, leftOut, listOf, report, sum } from "./report.js";
 
+const LONG_COMMAND = 80;
+
 const tile = (title, figure, detail) =>
   html("div", html("dt", title), html("dd", html("b", figure), detail));
 
@@ -21,6 +23,16 @@ function busyTile() {
       ? `${percent(mean(shareOfWall))} of the wall time`
       : !isCounted && `${percent(mean(shareOfSpan))} while recording`;
   return tile(title, duration(mean((device) => device.busy_ns)), share);
+}
+
+function overheadTile() {
+  const { estimated_ns, why_not } = report.overhead;
+  if (estimated_ns == null) return tile("Added by gpuprof", duration(null), why_not);
+  return tile(
+    "Added by gpuprof",
+    `~${duration(estimated_ns)}`,
+    `${percent(estimated_ns / report.wall_ns)} of the wall time`,
+  );
 }
 
 const notice = (kind, text, target, link) =>
@@ -61,7 +73,11 @@ export function header() {
   const ranks = countOf("ranks");
   return html(
     "header",
-    html("h1", { title: report.command }, report.command ?? "(unknown program)"),
+    html(
+      report.command?.length > LONG_COMMAND ? "h1.long" : "h1",
+      { title: report.command },
+      report.command ?? "(unknown program)",
+    ),
     html(
       "dl.tiles",
       tile(
@@ -75,6 +91,7 @@ export function header() {
         count(events.kernels),
         `${plural(events.copies, "copy", "copies")}, ${plural(events.calls, "call")}`,
       ),
+      overheadTile(),
       tile(
         "Recording",
         report.whole ? "Whole" : "Not whole",

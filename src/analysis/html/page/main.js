@@ -8,7 +8,7 @@ import { namesSection } from "./names.js";
 import { ranksSection } from "./ranks.js";
 import { postMortemSection, recordingSection } from "./recording.js";
 import { report } from "./report.js";
-import { samplesSection, stacksSection } from "./samples.js";
+import { flamesSection, samplesSection } from "./samples.js";
 import { timelineSection } from "./timeline.js";
 
 const onceLaidOut = [];
@@ -22,7 +22,7 @@ const sections = [
   ["Kernels", namesSection("kernels")],
   ["Counters", countersSection()],
   ["Samples", samplesSection()],
-  ["Stacks", stacksSection()],
+  ["Flames", flamesSection()],
   ...["Copies", "Commands", "Waits", "Calls", "Ranges", "Marks"].map((title) => [
     title,
     namesSection(title.toLowerCase()),

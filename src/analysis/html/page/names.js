@@ -81,7 +81,7 @@ function footnoteOf(key) {
 }
 
 export function namesSection(key) {
-  const rows = listOf(key);
+  const rows = listOf(key).map((row, i) => ({ ...row, histogram: report.histograms?.[key]?.[i] }));
   const options = { notes: notesOf, details: detailsOf, footnote: footnoteOf(key) };
   return rows.length > 0 && card(null, table(key, rows, columnsOf(key, rows), options));
 }

@@ -4,8 +4,8 @@ import { count, duration, moment, percent, rankList, ratio } from "./figures.js"
 import { isPaused, leftOutNote, listOf, report, sum } from "./report.js";
 import { column, shareColumn, table, textColumn } from "./table.js";
 
-const ROW_HEIGHT = 20; // pixels, while they fit into MAP_HEIGHT
-const MAP_HEIGHT = 512;
+const MAP_HEIGHT = 384; // pixels, for rows that are between these
+const [LEAST_ROW_HEIGHT, ROW_HEIGHT] = [2, 20];
 const MOST_ROW_LABELS = 16;
 const PLACES = {
   kernel: "in kernel",
@@ -43,7 +43,7 @@ function waitsCard() {
 const rowName = ({ first_rank, last_rank }) =>
   last_rank > first_rank ? `ranks ${first_rank}-${last_rank}` : `rank ${first_rank}`;
 
-function paintHeat(map, { rows }) {
+function paintHeat(map, rows) {
   const canvas = map.getContext("2d");
   canvas.fillStyle = colourOf("heat");
   rows.forEach((row, y) => {
@@ -56,7 +56,8 @@ function paintHeat(map, { rows }) {
 
 function heatMapCard({ rows, bins, begin_ns, bin_ns, folded_by }) {
   const readout = html("span.readout");
-  const height = Math.min(ROW_HEIGHT * rows.length, MAP_HEIGHT);
+  const fitting = Math.floor(MAP_HEIGHT / rows.length);
+  const height = rows.length * Math.min(Math.max(fitting, LEAST_ROW_HEIGHT), ROW_HEIGHT);
   const point = ({ offsetX, offsetY }) => {
     const row = rows[Math.floor((offsetY / height) * rows.length)];
     const bin = Math.floor((offsetX / map.clientWidth) * bins);
@@ -76,7 +77,7 @@ function heatMapCard({ rows, bins, begin_ns, bin_ns, folded_by }) {
     pointermove: point,
     pointerleave: () => replace(readout),
   });
-  paintHeat(map, { rows });
+  paintHeat(map, rows);
   const every = Math.ceil(rows.length / MOST_ROW_LABELS);
   const labels = rows.map(
     (row, i) =>
@@ -118,11 +119,13 @@ function rankTable(ranks) {
     column("Against the mean", (rank) => ratio(rank.busy_ns, mean), signed),
     column("Collectives", "collectives_ns"),
     column("Waiting", "waiting_ns"),
-    column("Processes", (rank) => (rank.processes > 1 ? rank.processes : null), count),
   ];
   const lateFirst = [...ranks].sort((a, b) => b.late - a.late);
   return table("ranks", lateFirst, columns, {
-    notes: (rank) => [rank.late && "late"],
+    notes: (rank) => [
+      rank.late && "late",
+      rank.processes > 1 && `${count(rank.processes)} processes`,
+    ],
     footnote: leftOutNote("ranks"),
   });
 }

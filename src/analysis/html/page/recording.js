@@ -10,8 +10,8 @@ const MOST_REMARKS = 100;
 
 const endingOf = ({ ending, status }) =>
   ({
-    exit: `exited with status ${status}`,
-    signal: `ended by signal ${status}`,
+    exit: status == null ? "exited" : `exited with status ${status}`,
+    signal: status == null ? "ended by a signal" : `ended by signal ${status}`,
     exec: "ran another program",
     killed: "killed or crashed",
     running: "still running",

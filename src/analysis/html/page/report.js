@@ -18,7 +18,9 @@ export function groupBy(items, keyOf) {
 }
 
 export const shortName = (item) =>
-  item.other ? "(other)" : (item.short_name ?? item.name ?? "(unnamed)");
+  item.other
+    ? "(other)"
+    : (item.short_name ?? item.name ?? (item.runtime ? "[runtime]" : "(unnamed)"));
 
 const hasSeveralHosts = groupBy(listOf("processes"), (process) => process.host).size > 1;
 

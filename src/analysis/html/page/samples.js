@@ -2,7 +2,7 @@
 import { card, disclosure, hint, html, meter } from "./dom.js";
 import { count, duration, percent, plural, quantity, ratio, spaced } from "./figures.js";
 import { flameGraph } from "./flame.js";
-import { deviceLabel, leftOutNote, listOf, report, shortName, sum } from "./report.js";
+import { deviceLabel, leftOut, leftOutNote, listOf, report, shortName, sum } from "./report.js";
 import { column, shareColumn, table, textColumn } from "./table.js";
 
 const HOT_SHARE = 0.05; // of a kernel's samples
@@ -40,7 +40,7 @@ function listingRow(row, all) {
     html("td.figure", row.samples > 0 && [meter(share), html("span.share", percent(share))]),
     html("td.figure.place", row.label),
     html("td.source", row.folded ? `⋯ ${count(row.folded)} more` : row.text),
-    html("td.place", row.note),
+    html("td.place", row.note, row.inlined > 0 && ` ${percent(row.inlined / all)} inlined here`),
     html("td", spaced(row.stall)),
   );
 }
@@ -65,6 +65,7 @@ const annotation = (kernel, i) =>
     [html("b", shortName(kernel)), ` ${plural(kernel.samples, "sample")}`],
     () => [
       hint(kernel.why_no_lines && `No source lines: ${kernel.why_no_lines}`),
+      hint(kernel.why_no_assembly && `No assembly: ${kernel.why_no_assembly}`),
       kernel.listings.map((one) => listing(one, kernel.samples)),
     ],
     i === 0,
@@ -93,11 +94,16 @@ export function samplesSection() {
       textColumn("Line", (row) => `${placeOf(row)}  ${row.source?.trim() ?? ""}`),
       textColumn("Function", "function", { kind: "minor" }),
     ),
-    annotated.length > 0 && card("Annotated source", annotated.map(annotation)),
+    annotated.length > 0 &&
+      card(
+        "Annotated source",
+        annotated.map(annotation),
+        hint(leftOut("annotated") && "“gpuprof report --annotate KERNEL” shows any other kernel."),
+      ),
   ];
 }
 
-export function stacksSection() {
+export function flamesSection() {
   const functions = listOf("host_functions");
   const columns = [
     textColumn("Function", shortName),
@@ -108,7 +114,8 @@ export function stacksSection() {
   ];
   return [
     listOf("flames")
-      .filter((flame) => flame.nodes.length)
+      .filter((flame) => flame.nodes.some(([depth]) => depth > 0)) // a flat one repeats a table
+
       .map(flameGraph),
     functions.length > 0 &&
       card(

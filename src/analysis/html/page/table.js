@@ -68,7 +68,7 @@ function drawRow(row, [first, ...others], { details, notes }) {
 }
 
 // Options: `details(row)` is shown when a row is opened, `notes(row)` are tags after its name, and
-// `footnote` is below the table.
+// `footnote` is below the table. One that `isFixed` has a few known rows, and needs no search.
 export function table(title, rows, allColumns, options = {}) {
   if (!rows.length) return null;
   const columns = allColumns.filter(({ get }, i) => !i || rows.some((row) => get(row) != null));
@@ -126,7 +126,7 @@ export function table(title, rows, allColumns, options = {}) {
   show(FIRST_ROWS);
   return html(
     "div.table",
-    rows.length > SEARCHED_ROWS && searchField(`Search ${title}`, search),
+    rows.length > SEARCHED_ROWS && !options.isFixed && searchField(`Search ${title}`, search),
     html(
       "div.scrolls",
       html("table", { "aria-label": title }, html("thead", html("tr", headings)), body),

@@ -1,17 +1,13 @@
 // The overview timeline. dygraphs has the axis, the zoom and the pan; the lanes are painted under
 // it, each pixel as the mean of its bins.
 import { card, colourOf, hint, html, replace } from "./dom.js";
-import { duration, moment, percent } from "./figures.js";
-import { groupBy, listOf, report, shortName } from "./report.js";
+import { duration, moment, percent, ratio } from "./figures.js";
+import { groupBy, report, sum } from "./report.js";
 
-const LANE = { label: 22, plot: 40, strip: 12, gap: 6 }; // pixels
-const AXIS_HEIGHT = 24;
+const AXIS_HEIGHT = 24; // pixels
 const FEWEST_BINS = 8; // in view
 const FULL = 1000;
-const SCALES = [50, 100, 250, 500, FULL];
-
-const plotHeight = (lane) => (lane.kind === "range" ? LANE.strip : LANE.plot);
-const laneHeight = (lane) => LANE.label + plotHeight(lane) + LANE.gap;
+const SCALES = [10, 20, 50, 100, 250, 500, FULL];
 
 // Of the bins that the span touches, each by its part in it; null if none was recorded.
 function meanOf(lane, from, to) {
@@ -28,43 +24,64 @@ function meanOf(lane, from, to) {
   return weights ? total / weights : null;
 }
 
-// Returns the value at the lane's top.
-function paintLane(canvas, lane, top, area, [from, to]) {
-  const step = (to - from) / area.w;
-  const means = Array.from({ length: area.w }, (_, x) =>
-    meanOf(lane, from + x * step, from + (x + 1) * step),
-  );
-  const peak = Math.round(Math.max(...means));
-  const scale = lane.kind === "range" ? FULL : (SCALES.find((limit) => peak <= limit) ?? FULL);
-  const height = plotHeight(lane);
-  const [ground, colour] = [colourOf("ground"), colourOf(lane.kind)];
+function paintLane(canvas, { kind, element }, means, scale) {
+  const [top, height] = [element.offsetTop, element.offsetHeight];
+  const [ground, colour] = [colourOf("ground"), colourOf(kind)];
   means.forEach((mean, x) => {
     if (mean == null) return;
     const filled = mean && Math.max(1, (height * mean) / scale);
     canvas.fillStyle = ground;
-    canvas.fillRect(area.x + x, top, 1, height - filled);
+    canvas.fillRect(x, top, 1, height - filled);
     canvas.fillStyle = colour;
-    canvas.fillRect(area.x + x, top + height - filled, 1, filled);
+    canvas.fillRect(x, top + height - filled, 1, filled);
   });
+}
+
+// Its lanes share one scale, which is returned.
+function paintGroup(canvas, { lanes }, width, [from, to]) {
+  const edge = (x) => from + (x * (to - from)) / width;
+  const means = lanes.map((lane) =>
+    Array.from({ length: width }, (_, x) => meanOf(lane, edge(x), edge(x + 1))),
+  );
+  const peak = Math.round(Math.max(...means.map((values) => Math.max(...values))));
+  const scale = SCALES.find((limit) => peak <= limit) ?? FULL;
+  for (const [i, lane] of lanes.entries()) paintLane(canvas, lane, means[i], scale);
   return scale;
 }
 
-function topKernel(lane, ns) {
-  const { begin_ns, bin_ns } = report.timeline;
-  const kernel = listOf("kernels")[lane.top?.[Math.floor((ns - begin_ns) / bin_ns)]];
-  return kernel ? `mostly ${shortName(kernel)} · ` : "";
-}
-
-function labelLane(lane, isFirstOfGroup) {
-  const [scale, readout] = [html("span.hint"), html("span.readout")];
+function labelLane(lane) {
+  const readout = html("span.readout");
+  const isOfOneName = lane.kind === "range" || lane.kind === "kernel";
+  const title = `${lane.name}: ${duration(lane.total_ns)}`;
   const element = html(
-    "div.lane",
-    { style: { height: `${laneHeight(lane)}px` } },
-    html("span.label", isFirstOfGroup && html("b", lane.group), lane.name),
-    scale,
+    isOfOneName ? "div.lane.strip" : "div.lane",
+    html("span.label", { title }, lane.name),
     readout,
   );
-  return { ...lane, element, scale, readout };
+  return { ...lane, element, readout };
+}
+
+function labelGroup([name, members]) {
+  const [lanes, scale] = [members.map(labelLane), html("span.hint")];
+  const heading = html("div.group", html("b.label", name), scale);
+  return { lanes, scale, elements: [heading, lanes.map((lane) => lane.element)] };
+}
+
+// Start-up often takes most of a run. Then the view begins on the bulk of the devices' work.
+function firstView(all) {
+  const { begin_ns, bin_ns, bins, lanes } = report.timeline;
+  const working = lanes.filter((lane) => lane.kind === "kernels");
+  let total = 0;
+  const sums = Array.from({ length: bins }, (_, bin) => {
+    total += sum(working, (lane) => lane.values[bin] ?? 0);
+    return total;
+  });
+  const [first, last] = [0.01, 0.99].map((share) =>
+    sums.findIndex((part) => part >= share * total),
+  );
+  const margin = (last + 1 - first) / 10;
+  const isSmall = total > 0 && last - first < bins / 3;
+  return isSmall ? [first - margin, last + 1 + margin].map((bin) => begin_ns + bin * bin_ns) : all;
 }
 
 let showSpan = null;
@@ -84,31 +101,29 @@ export function timelineSection(whenShown) {
     return card(null, hint("This gpuprof was built without dygraphs, which draws the timeline."));
   const { begin_ns, bin_ns, bins } = report.timeline;
   const end_ns = Math.min(begin_ns + bins * bin_ns, report.wall_ns ?? Infinity);
-  const groups = [...groupBy(report.timeline.lanes, (lane) => lane.group).values()];
-  const lanes = groups.flatMap((group) => group.map((lane, i) => labelLane(lane, !i)));
+  const groups = [...groupBy(report.timeline.lanes, (lane) => lane.group)].map(labelGroup);
   const status = html("span", { role: "status" });
   const cursor = html("div.cursor", { hidden: "" }, html("span"));
-  const plot = html("div.plot");
+  const plot = html("div");
+  const labels = html(
+    "div.lanes",
+    groups.map((group) => group.elements),
+  );
   let graph = null;
 
-  function read(from, to, at) {
-    for (const lane of lanes) {
-      const mean = meanOf(lane, from, to);
-      const share = mean == null ? "not recorded" : percent(mean / FULL);
-      replace(lane.readout, at == null ? `${share} in view` : topKernel(lane, at) + share);
-    }
+  function read(from, to) {
+    for (const lane of groups.flatMap((group) => group.lanes))
+      replace(lane.readout, percent(ratio(meanOf(lane, from, to), FULL)));
   }
 
   function paint(canvas, area, drawn) {
     const [from, to] = drawn.xAxisRange();
-    let top = LANE.label;
-    for (const lane of lanes) {
-      const scale = paintLane(canvas, lane, top, area, [from, to]);
-      replace(lane.scale, scale < FULL && `scale 0–${(100 * scale) / FULL}%`);
-      top += laneHeight(lane);
+    for (const group of groups) {
+      const scale = paintGroup(canvas, group, area.w, [from, to]);
+      replace(group.scale, `scale 0–${(100 * scale) / FULL}%`);
     }
     const step = (to - from) / 100;
-    replace(status, `${moment(from, step)} to ${moment(to, step)}`);
+    replace(status, `${moment(from, step)} to ${moment(to, step)}`, `, of ${duration(end_ns)}`);
     read(from, to);
   }
 
@@ -120,7 +135,7 @@ export function timelineSection(whenShown) {
     cursor.classList.toggle("flipped", x > plot.clientWidth / 2);
     replace(cursor.firstChild, moment(at, next - at));
     if (cursor.hidden) read(...graph.xAxisRange());
-    else read(at, next, at);
+    else read(at, next);
   }
 
   showSpan = (from, to) => {
@@ -150,14 +165,13 @@ export function timelineSection(whenShown) {
   }
 
   whenShown(() => {
-    plot.style.height = `${plot.previousSibling.offsetHeight + AXIS_HEIGHT}px`;
+    plot.style.height = `${labels.offsetHeight + AXIS_HEIGHT}px`;
+    Dygraph.PLUGINS = [Dygraph.Plugins.Axes]; // the legend would set styles that the policy forbids
     const ends = [begin_ns, end_ns].map((ns) => [ns, 0]);
     graph = new Dygraph(plot, ends, {
       labels: ["time", "none"],
-      legend: "never",
       strokeWidth: 0,
       highlightCircleSize: 0,
-      drawGrid: false,
       rightGap: 0,
       xAxisHeight: AXIS_HEIGHT,
       axisLineColor: colourOf("ground"),
@@ -174,6 +188,8 @@ export function timelineSection(whenShown) {
         },
       },
     });
+    showSpan(...firstView([begin_ns, end_ns]));
+    matchMedia("print").addEventListener("change", () => graph.resize());
   });
 
   return card(
@@ -187,23 +203,12 @@ export function timelineSection(whenShown) {
     ),
     html(
       "div.timeline",
-      {
-        tabindex: 0,
-        role: "group",
-        "aria-label": "Timeline",
-        keydown: press,
-        pointermove: point,
-        pointerleave: point,
-      },
-      html(
-        "div.lanes",
-        lanes.map((lane) => lane.element),
-      ),
-      plot,
-      cursor,
+      { tabindex: 0, role: "group", "aria-label": "Timeline", keydown: press },
+      labels,
+      html("div.plot", { pointermove: point, pointerleave: point }, plot, cursor),
     ),
     hint(
-      `The share of the time that each lane was busy, in steps of ${duration(bin_ns)}. ` +
+      `The share of the time that each lane was busy, in steps of ${duration(bin_ns)}; the figures are for the view or the pointer. ` +
         "Drag to zoom, Shift-drag to pan, double-click for all; or press + − ← → 0.",
     ),
   );
