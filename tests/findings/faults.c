@@ -3,11 +3,10 @@
 #include "faults.h"
 
 #include <CL/cl.h>
-#include <sys/resource.h>
 
 #include "../../src/compat/roctx/include/roctracer/roctx.h"
 
-#define TURNS_PER_US 700
+#define TURNS_PER_US 500
 
 static cl_context context;
 static cl_command_queue queues[2];
@@ -33,10 +32,10 @@ static int set_up(void)
                                 "}\n";
     cl_platform_id platform;
     cl_device_id device;
-    setpriority(PRIO_PROCESS, 0,
-                -20); /* if it may: other programs would plant faults of their own */
+    go_first(1); /* the device's threads inherit it */
     check(clGetPlatformIDs(1, &platform, NULL));
     check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+    go_first(0);
     check(clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL));
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
@@ -47,6 +46,7 @@ static int set_up(void)
         on_device[i] = clCreateBuffer(context, 0, BUFFER_SIZE, NULL, NULL);
     }
     check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &on_device[0]));
+    go_first(2);
     return 1;
 }
 

@@ -43,6 +43,9 @@ static int set_up()
     check(cudaMallocHost(&pinned, BUFFER_SIZE));
     pageable = memset(malloc(BUFFER_SIZE), 1, BUFFER_SIZE);
     on_device = allocate();
+#ifdef __HIP__
+    go_first(1); // for the threads of the simulated queues
+#endif
     for (int i = 0; i < 2; i++) {
         check(API(StreamCreateWithFlags)(&streams[i], API(StreamNonBlocking)));
         check(API(EventCreateWithFlags)(&marks[i], API(EventDisableTiming)));

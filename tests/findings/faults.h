@@ -1,5 +1,6 @@
 /* PROGRAM FINDING planted|mended: a loop with the fault of that name, or with its remedy. The file
  * that includes this has the runtime. Two ranks meet through their standard input and output. */
+#include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,6 +28,13 @@ static void wait_for_device(void);
 static void *allocate(void);
 static void release(void *memory);
 
+/* If it may: other programs on these cores would plant faults of their own. */
+static inline void go_first(int priority)
+{
+    struct sched_param wish = {priority};
+    sched_setscheduler(0, priority ? SCHED_RR : SCHED_OTHER, &wish);
+}
+
 static double now_us(void)
 {
     struct timespec now;
@@ -50,9 +58,9 @@ static void host_work(int round, bool is_mended)
 {
     (void)round;
     push("prepare");
-    usleep(1000);
+    usleep(is_mended ? 200 : 5000);
     pop();
-    launch(2500, false);
+    launch(1500, false);
     if (!is_mended)
         wait_for_device();
 }
@@ -90,8 +98,8 @@ static void serial_copies(int round, bool is_mended)
         hold_until_now_in(MAIN, SIDE);
         hold_until_now_in(SIDE, MAIN);
     }
-    upload(is_mended ? SIDE : MAIN, BUFFER_SIZE / 2, true);
-    launch(2000, false);
+    upload(is_mended ? SIDE : MAIN, BUFFER_SIZE, true);
+    launch(1500, false);
 }
 
 static void allocation(int round, bool is_mended)
@@ -108,7 +116,7 @@ static void allocation(int round, bool is_mended)
 static void small_grids(int round, bool is_mended)
 {
     (void)round;
-    launch(100, !is_mended);
+    launch(300, !is_mended);
 }
 
 /* The first step is slow in both. */
@@ -152,6 +160,9 @@ int main(int argc, char **argv)
         if (strcmp(argv[1], faults[i].name) != 0)
             continue;
         int rounds = 20 * set_up();
+        launch(1, false); /* these load the kernel */
+        launch(1, true);
+        wait_for_device();
         for (int round = 0; round < rounds; round++)
             faults[i].play_round(round, !strcmp(argv[2], "mended"));
         wait_for_device();

@@ -191,7 +191,8 @@ static void find_idle_time(struct judge *judge)
             "left it idle for %s",
             COUNT(finding->count), TIME(finding->saving_ns / finding->count));
         say_most(finding, judge, GP_IDLE_SYNC, " after ");
-        finding->saving_ns = less(finding->saving_ns, judge->idle.before_tiny_ns[GP_IDLE_SYNC]);
+        finding->saving_ns = less(finding->saving_ns, judge->idle.before_tiny_ns[GP_IDLE_SYNC] +
+                                                          judge->idle.after_pageable_ns);
     }
     if ((finding = from_gaps(judge, GP_FINDING_ALLOCATION, GP_IDLE_ALLOCATION, LEAST_REPEATS))) {
         SAY(finding, "%s times the device was idle for about %s while the host allocated or freed",
@@ -223,10 +224,14 @@ static void find_copies(struct judge *judge)
 {
     const struct gp_device_usage *usage = &judge->usage;
     if (usage->pageable.count >= LEAST_ROUNDS) {
+        struct gp_finding *finding = &judge->found[GP_FINDING_PAGEABLE];
         uint64_t ns = less(usage->with_pageable.covered_ns, usage->kernels.covered_ns);
+        uint64_t blocked_ns = judge->idle.after_pageable_ns;
         /* Pinned memory is taken to be twice as fast. */
-        from_copies(&judge->found[GP_FINDING_PAGEABLE], &usage->pageable,
-                    ns / 2 + hide_in_kernels(judge, ns / 2), ns);
+        from_copies(finding, &usage->pageable, ns / 2 + hide_in_kernels(judge, ns / 2) + blocked_ns,
+                    ns);
+        if (blocked_ns)
+            SAY(finding, " They held up the next launches by %s.", TIME(blocked_ns));
     }
     if (usage->looped.count >= LEAST_ROUNDS)
         from_copies(&judge->found[GP_FINDING_SERIAL], &usage->looped,
