@@ -25,7 +25,8 @@ def report_of(recording, *options):
     for row in report["idle"]:
         times[row["device_index"]] += row["total_ns"]
     assert set(times) == {report["wall_ns"]}
-    assert sum(row["total_ns"] for row in report["idle"]) == sum(totals(report).values())
+    busy = [device["busy_ns"] for device in report["devices"] if device["busy_ns"] is not None]
+    assert sum(busy) + sum(totals(report).values()) == len(busy) * report["wall_ns"]
     return report
 
 
@@ -148,8 +149,9 @@ def test_a_thread_that_feeds_many_devices_is_launch_bound(tmp_path):
     trace = Trace(10_000)
     for i in range(64):
         trace.launch(100 + 50 * i, 110 + 50 * i, 115 + 50 * i, device=i % 8)
-    report = report_of(imported(tmp_path, trace))
-    assert inner(report) == {(device, "launch"): 7 * 395 * US for device in range(8)}
+    recording = imported(tmp_path, trace)
+    assert inner(report_of(recording)) == {(device, "launch"): 7 * 395 * US for device in range(8)}
+    assert totals(report_of(recording, "--device", "3"))["host"] == 7 * 395 * US
 
 
 def test_calls_that_no_longer_have_room_still_count(tmp_path):
@@ -296,7 +298,7 @@ def test_planted_faults(tmp_path, runtime):
     report = report_of(recording)
     print(report["idle_causes"])
     assert inner(report) == expected_causes(recording)
-    assert cause(report, "sync")["count"] >= 10
+    assert cause(report, "launch")["count"] >= 10 and cause(report, "sync")["count"] >= 10
     assert cause(report, "sync")["names"][0]["name"] in ("clFinish", "hipDeviceSynchronize")
     (load,) = (row for row in cause(report, "host")["names"] if row["name"] == "load")
     assert load["count"] >= 10 and load["total_ns"] >= load["count"] * 3000 * US

@@ -58,7 +58,7 @@ struct gp_idle_name {
     struct gp_gaps gaps;
 };
 
-/* Of all devices. Divide by gp_idle.working_devices to compare a sum with the wall time. */
+/* Of the working devices. Divide by their number to compare a sum with the wall time. */
 struct gp_idle_sum {
     struct gp_gaps gaps;
     /* These three leave warm-up out. */

@@ -35,11 +35,11 @@ char *gp_describe_idle(const struct gp_summary *summary, size_t width)
 {
     const struct gp_idle *idle = &summary->idle;
     unsigned order[GP_IDLE_CAUSE_COUNT], count = rank_causes(idle, order);
-    if (!count || !idle->working_devices)
+    if (!count)
         return NULL;
     if (idle->why_unknown)
         return gp_format("causes unknown: %s", idle->why_unknown);
-    uint64_t rest_ns = 0, devices = idle->devices.count;
+    uint64_t rest_ns = 0, devices = idle->working_devices;
     for (unsigned i = 0; i < count; i++)
         rest_ns += idle->causes[order[i]].gaps.total_ns;
     struct gp_bytes line = {0};

@@ -69,8 +69,9 @@ static void add_edges(struct gp_summary *summary, struct gp_idle_device *device)
 {
     struct gp_idle *idle = &summary->idle;
     if (!device->first) {
-        add_edge(idle, device, device->lacks_end ? GP_IDLE_UNRECORDED : GP_IDLE_UNKNOWN,
-                 summary->wall_ns);
+        unsigned cause = device->lacks_end ? GP_IDLE_UNRECORDED : GP_IDLE_UNKNOWN;
+        device->counts[cause] = 1;
+        device->ns[cause] = summary->wall_ns;
         return;
     }
     idle->working_devices++;
@@ -98,10 +99,11 @@ static void forget_causes(struct gp_idle *idle, struct gp_idle_device *device)
     *device = (struct gp_idle_device){.first = device->first, .last = device->last};
     device->counts[GP_IDLE_UNKNOWN] = all.count;
     device->ns[GP_IDLE_UNKNOWN] = all.total_ns;
-    gp_add_gaps(&idle->causes[GP_IDLE_UNKNOWN].gaps, &all);
+    if (device->first)
+        gp_add_gaps(&idle->causes[GP_IDLE_UNKNOWN].gaps, &all);
 }
 
-/* Whole ranks and devices may go: the others' gaps stay as they were. */
+/* Whole ranks and devices may go: the others' gaps are still real. */
 static bool hides_causes(const struct gp_selection *selection)
 {
     return selection &&
