@@ -127,6 +127,13 @@ def test_on_a_cpu_load_is_not_a_regression_and_does_not_hide_one(made):
     assert slower["change"] == pytest.approx(0.2, abs=0.02)
 
 
+def test_a_few_scattered_events_prove_nothing(made):
+    def scattered(seed):
+        return made({f"step {n}": around(1000, 12, 0.3, f"{seed} {n}") for n in range(60)})
+
+    assert sum(row["gates"] for row in diff(scattered(1), scattered(2))["ranges"]) > 50
+
+
 def test_several_recordings_measure_the_noise_that_one_hides(made):
     base = [made({"a": [us] * 20, "once": [500 + us / 100]}) for us in (100, 125, 90)]
     new = [made({"a": [us] * 20, "once": [700 + us / 100]}) for us in (130, 95, 120)]

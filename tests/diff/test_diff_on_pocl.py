@@ -38,7 +38,7 @@ def test_recordings_of_part_of_a_run_get_no_verdict_unasked(rounds, tmp_path):
     assert "--light" in gpuprof("diff", whole, light).stdout
 
     failed = record(tmp_path, "sh", "-c", "exit 3", status=3).path
-    assert "a program that failed" in gpuprof("diff", whole, failed).stdout
+    assert "a program that failed" in gpuprof("diff", whole, failed, "-f", "json").stdout
 
     paused = rounds(10, "--paused").path
     assert "has pauses" in gpuprof("diff", whole, paused, "--fail-above", 5, status=2).stderr

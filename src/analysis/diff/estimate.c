@@ -48,7 +48,7 @@ static double split(const struct gp_series *series, double means[PARTS])
 /* Each part is set against the same part of the reference, so a program's phases are no noise. */
 static struct gp_measured on_gpu(const struct gp_series *series, const struct gp_series *reference)
 {
-    double own[PARTS], other[PARTS], squares = 0;
+    double own[PARTS], other[PARTS] = {0}, squares = 0;
     double mean = split(series, own), other_mean = reference ? split(reference, other) : 0;
     for (int part = 0; part < PARTS; part++)
         squares += pow(own[part] - mean * (other_mean > 0 ? other[part] / other_mean : 1), 2);
@@ -62,6 +62,12 @@ static struct gp_measured on_gpu(const struct gp_series *series, const struct gp
 static double median_of(const struct gp_series *series)
 {
     return exp(series->profile[GP_DIFF_PERCENTILES / 2]);
+}
+
+/* Between the quartiles. */
+static double spread_of(const struct gp_series *series)
+{
+    return series->profile[3 * GP_DIFF_PERCENTILES / 4] - series->profile[GP_DIFF_PERCENTILES / 4];
 }
 
 /* How many pairs of events differ by about each shift. Few events need more blur. */
@@ -102,11 +108,8 @@ static int likeliest_peak(const double *density)
 static struct gp_measured on_cpu(const struct gp_series *series, const struct gp_series *reference)
 {
     double median = median_of(reference ? reference : series);
-    if (!reference) {
-        double quartiles =
-            series->profile[3 * GP_DIFF_PERCENTILES / 4] - series->profile[GP_DIFF_PERCENTILES / 4];
-        return (struct gp_measured){median, .error = median * quartiles / 4};
-    }
+    if (!reference)
+        return (struct gp_measured){median, .error = median * spread_of(series) / 4};
     if (reference == series)
         return (struct gp_measured){.value = median};
     double density[2 * REACH + 1] = {0}, sum = 0, weight = 0;
@@ -120,9 +123,13 @@ static struct gp_measured on_cpu(const struct gp_series *series, const struct gp
         sum += density[at] * (at - REACH);
         weight += density[at];
     }
-    /* An interval of two or three errors then spans the peak. */
+    /* An interval of two or three errors spans the peak. Among few scattered events, that may be
+     * there by chance. */
+    double chance =
+        spread_of(series) / (double)series->timed + spread_of(reference) / (double)reference->timed;
     double value = median * exp(STEP * sum / weight);
-    return (struct gp_measured){value, .error = value * STEP * (last - first) / 5};
+    return (struct gp_measured){value,
+                                .error = value * hypot(STEP * (last - first) / 5, 1.5 * chance)};
 }
 
 struct gp_measured gp_diff_estimate(const struct gp_series *series,

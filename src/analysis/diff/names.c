@@ -5,6 +5,7 @@
 #include "format/hash.h"
 #include "reader/short_name.h"
 
+#define NAME_LIMIT 40000 /* of a kind: as many as a report has, for each side */
 #define AMBIGUOUS UINT64_MAX
 
 const char *const gp_diff_keys[GP_DIFF_KIND_COUNT + 1] = {
@@ -71,8 +72,8 @@ uint32_t gp_diff_row_for(struct gp_diff *diff, struct gp_diff_row wanted)
 {
     enum gp_side side = wanted.names[GP_BASE] ? GP_BASE : GP_NEW;
     const char *name = wanted.names[side];
-    /* Each side may bring its own names, and counters have their limit where they are summed. */
-    bool is_full = diff->name_counts[wanted.kind] >= (side + 1U) * (size_t)GP_MARKER_NAME_LIMIT;
+    /* Counters have their limit where they are summed. */
+    bool is_full = diff->name_counts[wanted.kind] >= NAME_LIMIT;
     if (!*name ||
         (is_full && !wanted.counter && !gp_table_get(&diff->row_places, key_of(&wanted, name))))
         name = "(other)";
