@@ -5,6 +5,7 @@ option(GPUPROF_WERROR "Treat warnings as errors" OFF)
 option(GPUPROF_REQUIRE_BACKENDS "Fail if the headers for a back end are missing" OFF)
 set(GPUPROF_SANITIZE "" CACHE STRING "A value for -fsanitize=")
 set(GPUPROF_SYSROOT "" CACHE PATH "Build the code for the profiled process against this C library")
+set(GPUPROF_SHARE_WITH "" CACHE PATH "A finished build of the tests, whose device code this one uses")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)

@@ -6,6 +6,8 @@ function(gpuprof_test_program name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 endfunction()
 
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/kernel-cache)
+
 # All that the tests marked `threads` run.
 add_custom_target(threads-tests)
 add_dependencies(threads-tests gpuprof gpuprof-markers hardships)

@@ -24,6 +24,8 @@ def build_setting(name):
 
 
 SANITIZERS = build_setting("GPUPROF_SANITIZE")
+# Where runtimes keep the kernels that they compile.
+KERNEL_CACHE = Path(build_setting("GPUPROF_SHARE_WITH") or BUILD, "tests", "kernel-cache")
 
 
 def program(name):

@@ -35,6 +35,12 @@ endfunction()
 
 # amd_hipcc(OUTPUT SOURCE OPTION...)
 function(amd_hipcc output source)
+  if(GPUPROF_SHARE_WITH) # hipcc gets no sanitizer's options, so another build's are the same
+    file(RELATIVE_PATH name ${PROJECT_BINARY_DIR} ${output})
+    add_custom_command(OUTPUT ${output} DEPENDS ${GPUPROF_SHARE_WITH}/${name} VERBATIM
+      COMMAND ${CMAKE_COMMAND} -E copy ${GPUPROF_SHARE_WITH}/${name} ${output})
+    return()
+  endif()
   file(GLOB headers *.h user/*.h)
   add_custom_command(OUTPUT ${output} DEPENDS ${source} ${headers} VERBATIM
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

@@ -39,6 +39,7 @@ def environment(log=None, env=None):
     return {
         "KFDSIM_GPUS": "2",
         "KFDSIM_LOG": str(log or ""),
+        "KFDSIM_CACHE": str(harness.KERNEL_CACHE),
         "CODE_OBJECTS": str(LIBRARIES),
         # ROCr 6.1 locks a mutex that it has freed. While malloc's cache holds it, that only fails.
         "GLIBC_TUNABLES": "glibc.malloc.tcache_count=65535",

@@ -3,13 +3,13 @@
 import os
 
 import pytest
-from harness import BUILD, ROOT, program, record, run
+from harness import BUILD, KERNEL_CACHE, ROOT, program, record, run
 
 USER = program("opencl-user")
 QUIRKS_LAYER = BUILD / "tests/lib/libopencl-quirks.so"
 ONLY_POCL = {
     "OCL_ICD_VENDORS": "pocl.icd",
-    "POCL_CACHE_DIR": BUILD / "tests/pocl-cache",
+    "POCL_CACHE_DIR": KERNEL_CACHE,
     "POCL_MAX_PTHREAD_COUNT": 2,
 }
 TWO_DEVICES = {"POCL_DEVICES": "basic pthread"}

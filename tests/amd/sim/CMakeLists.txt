@@ -8,8 +8,9 @@ endforeach()
 # <linux/kfd_ioctl.h> includes <drm/drm.h>, which Debian 12 does not ship under that name.
 file(CREATE_LINK ${GPUPROF_LIBDRM_INCLUDE} ${CMAKE_CURRENT_BINARY_DIR}/drm SYMBOLIC)
 
-add_library(kfdsim MODULE aql.c blits.c counters.c device.c events.c interpose.c kernels.c kfd.c
-            memory.c pcs.c pm4.c sdma.c topology.c)
+add_library(kfdsim MODULE aql.c blits.c compiler.c counters.c device.c events.c interpose.c
+            kernels.c kfd.c memory.c pcs.c pm4.c sdma.c topology.c)
+set_source_files_properties(compiler.c PROPERTIES COMPILE_OPTIONS -O2) # its dlsym needs tail calls
 target_include_directories(kfdsim SYSTEM PRIVATE
   ${rocm_prefix}-6.3/include ${GPUPROF_LIBDRM_INCLUDE} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(kfdsim PRIVATE dl -pthread)
