@@ -15,6 +15,7 @@ from pathlib import Path
 from amd.measure import measure_amd
 from amd.rocprof_files import measure_rocprof_files
 from host import measure_host
+from html_page import measure_html
 from many_ranks import measure_many_ranks
 from method import Setup, ratios, run, seconds, show, spread, take_turns
 from roctracer import measure_roctracer
@@ -184,7 +185,7 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, default=4096, help="that share twice those events")
     parser.add_argument("--recording", type=Path, default=REAL_RECORDING, help="what to repeat")
     parts = ["markers", "opencl", "amd", "footprint", "reading", "formats", "rocprof"]
-    parts += ["samples", "host", "roctracer", "ranks"]
+    parts += ["samples", "host", "roctracer", "ranks", "html"]
     parser.add_argument("--only", choices=parts)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -211,6 +212,8 @@ def main() -> None:
             measure_roctracer(setup)
         if options.only in (None, "ranks"):
             measure_many_ranks(setup, options.recording, 2 * options.events, options.ranks)
+        if options.only in (None, "html"):
+            measure_html(setup, options.recording, options.events, options.ranks)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@
 #include "analysis/terminal.h"
 #include "format/hash.h"
 
-#define TEXT_BYTES 2000 /* with bounds, once it is escaped */
+#define TEXT_BYTES 8000 /* with bounds, once it is escaped */
 #define ESCAPE_BYTES 6
 
 struct gp_json gp_json_begin(struct gp_output *output)

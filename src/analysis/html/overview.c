@@ -9,17 +9,24 @@
 #define NAMES_SAVED 24
 #define OWNER_PATHS 200000
 
-/* A device or a rank. */
+struct processes {
+    const struct gp_process **items;
+    size_t count;
+    size_t capacity;
+};
+
+/* A device; a rank; or, without tracks, the processes of a host that have no rank. */
 struct gp_worker {
     struct gp_busy busy; /* first, for watch_busy */
     uint64_t origin_ns;
     struct gp_track *all, *recorded;
     struct gp_track *of_class; /* NULL for a rank */
-    GP_ARRAY(const struct gp_process *) processes;
+    struct processes processes;
+    struct processes callers, markers; /* those with calls, and with ranges */
 };
 
 struct gp_participant {
-    struct gp_worker *rank; /* or NULL */
+    struct gp_worker *rank;
     bool has_calls, has_ranges;
 };
 
@@ -137,16 +144,23 @@ static int by_begin(const void *left, const void *right)
     return GP_COMPARE(a->begin_ns, b->begin_ns);
 }
 
+/* When any of them was recorded; or, since no pause stops ranges, alive. */
 static void add_windows(const struct gp_overview *overview, struct gp_track *track,
-                        const struct gp_process *const *processes, size_t count)
+                        struct processes *processes, bool with_pauses)
 {
     GP_ARRAY(struct gp_stretch) all = {0};
-    for (size_t i = 0; i < count; i++) {
-        struct gp_windows windows = gp_find_windows(overview->reader, processes[i]);
+    for (size_t i = 0; i < processes->count; i++) {
+        const struct gp_process *process = processes->items[i];
+        if (with_pauses) {
+            *GP_APPEND(all) = (struct gp_stretch){process->begin_ns, process->end_ns};
+            continue;
+        }
+        struct gp_windows windows = gp_find_windows(overview->reader, process);
         for (size_t j = 0; j < windows.recorded.count; j++)
             *GP_APPEND(all) = windows.recorded.items[j];
         free(windows.recorded.items);
     }
+    free(processes->items);
     if (all.count)
         qsort(all.items, all.count, sizeof *all.items, by_begin);
     for (uint64_t i = 0, until = 0; i < all.count; i++) {
@@ -157,16 +171,17 @@ static void add_windows(const struct gp_overview *overview, struct gp_track *tra
     free(all.items);
 }
 
-static void end_workers(const struct gp_overview *overview, struct gp_worker **workers,
-                        size_t count)
+static void end_workers(struct gp_overview *overview, struct gp_worker **workers, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         struct gp_worker *worker = workers[i];
         if (!worker)
             continue;
         gp_busy_finish(&worker->busy);
-        add_windows(overview, worker->recorded, worker->processes.items, worker->processes.count);
-        free(worker->processes.items);
+        worker->processes.count = worker->recorded ? worker->processes.count : 0;
+        add_windows(overview, worker->recorded, &worker->processes, false);
+        add_windows(overview, &overview->tracks[GP_TRACK_CALLERS], &worker->callers, false);
+        add_windows(overview, &overview->tracks[GP_TRACK_MARKERS], &worker->markers, true);
         free(worker);
     }
     free(workers);
@@ -185,14 +200,13 @@ void gp_overview_begin(struct gp_overview *overview, struct gp_reader *reader)
     struct gp_table by_rank = {0};
     for (size_t i = 0; i < catalog->process_count; i++) {
         const struct gp_process *process = catalog->processes[i];
-        if (process->rank < 0)
-            continue;
-        struct gp_worker *worker = gp_table_get_pointer(&by_rank, (uint64_t)process->rank);
+        struct gp_worker *worker = gp_table_get_pointer(&by_rank, (uint32_t)process->rank);
         if (!worker) {
-            struct gp_rank_tracks *tracks = add_rank(overview, process->rank);
-            worker = new_worker(overview, &tracks->busy, &tracks->recorded, NULL);
-            *GP_APPEND(overview->rank_workers) = worker;
-            gp_table_put(&by_rank, (uint64_t)process->rank, (uintptr_t)worker);
+            struct gp_rank_tracks *tracks =
+                process->rank < 0 ? NULL : add_rank(overview, process->rank);
+            worker = *GP_APPEND(overview->rank_workers) = new_worker(
+                overview, tracks ? &tracks->busy : NULL, tracks ? &tracks->recorded : NULL, NULL);
+            gp_table_put(&by_rank, (uint32_t)process->rank, (uintptr_t)worker);
         }
         *GP_APPEND(worker->processes) = process;
         overview->processes[process->index].rank = worker;
@@ -205,7 +219,10 @@ void gp_overview_take_call(struct gp_overview *overview, const struct gp_call_ro
     const struct gp_span *span = &row->span;
     if (row->is_inner)
         return;
-    overview->processes[span->thread->process->index].has_calls = true;
+    struct gp_participant *caller = &overview->processes[span->thread->process->index];
+    if (!caller->has_calls)
+        *GP_APPEND(caller->rank->callers) = span->thread->process;
+    caller->has_calls = true;
     int64_t begin = (int64_t)(span->begin_ns - overview->origin_ns);
     gp_track_add(&overview->tracks[GP_TRACK_CALLS], begin, span->end_ns - span->begin_ns);
     if (row->function_flags & GP_FUNCTION_WAITS)
@@ -216,7 +233,10 @@ void gp_overview_take_range(struct gp_overview *overview, const struct gp_range_
 {
     if (row->is_mark)
         return;
-    overview->processes[row->span.thread->process->index].has_ranges = true;
+    struct gp_participant *marker = &overview->processes[row->span.thread->process->index];
+    if (!marker->has_ranges)
+        *GP_APPEND(marker->rank->markers) = row->span.thread->process;
+    marker->has_ranges = true;
     add_to_name(overview, &overview->ranges, row->name, row->span.begin_ns, row->span.end_ns);
 }
 
@@ -251,7 +271,7 @@ void gp_overview_take_work(struct gp_overview *overview, const struct gp_work_ro
         add_to_name(overview, &overview->kernels, row->name, row->begin_ns, row->end_ns)
             ->is_collective;
     struct gp_worker *rank = overview->processes[device->process->index].rank;
-    if (rank && !is_collective)
+    if (rank->all && !is_collective)
         gp_busy_add(&rank->busy, row);
     add_to_owner(overview, row);
 }
@@ -266,14 +286,6 @@ void gp_overview_end_host(struct gp_overview *overview)
     }
     end_workers(overview, overview->device_workers.items, overview->device_workers.count);
     end_workers(overview, overview->rank_workers.items, overview->rank_workers.count);
-    for (size_t i = 0; i < catalog->process_count; i++) {
-        const struct gp_process *process = catalog->processes[i];
-        if (overview->processes[process->index].has_calls)
-            add_windows(overview, &overview->tracks[GP_TRACK_CALLERS], &process, 1);
-        if (overview->processes[process->index].has_ranges) /* which no pause stops */
-            add_uncovered(&overview->tracks[GP_TRACK_MARKERS], overview->origin_ns, 0,
-                          process->begin_ns, process->end_ns);
-    }
     free(overview->processes);
     gp_table_free(&overview->owner_paths);
 }

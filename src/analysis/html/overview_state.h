@@ -20,7 +20,8 @@ enum {
     GP_DEVICE_TRACKS
 };
 
-/* Summed over threads, and the last two over the processes that had such rows. */
+/* Summed over threads. The last two are when a rank that had such rows was recorded, summed over
+ * ranks; the other processes of a host count as one. */
 enum {
     GP_TRACK_CALLS,
     GP_TRACK_WAITING,
@@ -60,7 +61,7 @@ struct gp_overview {
     /* While a host is read */
     struct gp_reader *reader;
     GP_ARRAY(struct gp_worker *) device_workers; /* by gp_device.physical */
-    GP_ARRAY(struct gp_worker *) rank_workers;   /* as `ranks` */
+    GP_ARRAY(struct gp_worker *) rank_workers;
     struct gp_participant *processes;
     struct gp_table owner_paths;
 };
