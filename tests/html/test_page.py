@@ -1,13 +1,15 @@
 """The page in Chromium, worked with mouse and keyboard, and compared with the JSON report."""
 
 import json
+import os
+import pty
 import re
 
 import pytest
 import sampled_scene
 from browser import Browser
 from export.scenes import HOSTILE_NAMES, SIGKILLED, play, word
-from harness import ROOT, Recording, gpuprof
+from harness import ROOT, Recording, gpuprof, record
 from report.jobs import Job, slow
 
 RECORDINGS = ROOT / "tests" / "recordings"
@@ -124,7 +126,7 @@ def test_the_timeline_zooms(show):
     assert shows(0.4, 0.8)
     page.click("#timeline button", "+")
     assert shows(0.5, 0.7)
-    page.press("Tab", "Tab", "Tab", "ArrowRight")
+    page.press("Tab", "Tab", "Tab", "ArrowRight")  # past the other buttons
     assert shows(0.55, 0.75)
     page.press("-")
     assert shows(0.45, 0.85)
@@ -223,6 +225,29 @@ def test_source_and_flames(show, tmp_path):
     assert "left" not in widths() and widths()["blend_more"] == pytest.approx(100 / 3, abs=0.01)
     page.press("Escape")
     assert "left" in widths()
+
+
+def test_a_list_that_was_cut_says_so(show, tmp_path):
+    job = Job(1, noise=0)
+    for i in range(6000):
+        job.work(f"kernel_{i}", 1, "kernel")
+    page = show(job.record(tmp_path))
+    listed = page.texts("#kernels [role=status]")[0].removeprefix("12 of ")
+    rest = page.texts("#kernels .hint")[0].split(" more are only in")[0]
+    assert int(listed.replace(",", "")) + int(rest.replace(",", "")) == 6000
+
+
+def test_a_recording_without_events(show, tmp_path):
+    page = show(record(tmp_path, "true"))
+    assert page.texts("h1") == ["true"] and "Kernels" not in page.texts("h2")
+
+
+def test_a_terminal_is_refused():
+    ours, theirs = pty.openpty()
+    command = "report", TRAINING.path, "--format", "html", "-o", os.ttyname(theirs)
+    assert "-o report.html" in gpuprof(*command, status=2).stderr
+    os.close(ours)
+    os.close(theirs)
 
 
 @pytest.mark.parametrize("option", [("--top", 5), ("--annotate", "gemm")])

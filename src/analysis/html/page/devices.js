@@ -1,11 +1,11 @@
 // How busy each device was, and why it was idle otherwise.
 import { card, cssShare, hint, html } from "./dom.js";
-import { count, duration, percent, ratio, sentence } from "./figures.js";
+import { count, duration, estimate, percent, ratio, sentence } from "./figures.js";
 import { deviceLabel, isCounted, isPaused, leftOutNote, listOf, report, sum } from "./report.js";
 import { column, shareColumn, table, textColumn } from "./table.js";
 import { timelineLink } from "./timeline.js";
 
-const MOST_BARS = 16;
+const MOST_BARS = 8;
 const LABELLED_SHARE = 0.12;
 const WARM_UP = column("Of it warm-up", "warm_up_ns", (ns) => ns > 0 && duration(ns), {
   help: "Before the first run of a kernel, so not repeated in a loop",
@@ -22,11 +22,7 @@ function deviceTable(devices) {
   const columns = [
     textColumn("Device", (device) => [deviceLabel(device), device.name].filter(Boolean).join(": ")),
     column("Busy", "busy_ns", duration, { help: "Work that overlaps counts once" }),
-    column(
-      "Estimated",
-      "estimated_busy_ns",
-      (ns, row) => `~${duration(ns)} ± ${duration(row.estimated_error_ns)}`,
-    ),
+    column("Estimated", "estimated_busy_ns", estimate, { help: "For all of the time" }),
     shareColumn("Of wall", shareOfWall),
     shareColumn("First to last", shareOfSpan, { help: "Busy, from its first work to its last" }),
     column("Kernels", "kernels_ns", duration, { kind: "minor" }),
@@ -57,7 +53,7 @@ function timeBar(device, index, causes) {
       "span",
       causeColour(cause),
       { title: `${words}, ${duration(total_ns)}`, style: { width: cssShare(share) } },
-      share > LABELLED_SHARE && words,
+      share > LABELLED_SHARE && cause !== "busy" && words,
     );
   });
   return (
@@ -66,8 +62,9 @@ function timeBar(device, index, causes) {
       "div.time-bar",
       html(
         "span.label",
-        html("b", deviceLabel(device)),
-        ` busy ${percent(ratio(device.busy_ns, report.wall_ns))}`,
+        { title: deviceLabel(device) },
+        html("b", `${percent(ratio(device.busy_ns, report.wall_ns))} busy `),
+        deviceLabel(device),
       ),
       html("div", segments),
     )
@@ -117,7 +114,7 @@ function idleCard(devices) {
       devices.slice(0, MOST_BARS).map((device, i) => timeBar(device, i, causes)),
       hint(
         devices.length > MOST_BARS &&
-          `The table has all devices; the bars are the first ${MOST_BARS}.`,
+          `The bars are the first ${MOST_BARS} devices; the sums below are of all.`,
       ),
       table("causes", causes, columns, { details: causeDetails, isFixed: true }),
       hint(report.idle_note && `The causes are unknown: ${report.idle_note}.`),

@@ -14,7 +14,7 @@ function scaled(value, units) {
   const digits = unit
     ? size.toFixed(size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2)
     : +size.toPrecision(3);
-  return `${value < 0 ? "-" : ""}${digits}${units[unit]}`;
+  return `${value < 0 ? "-" : ""}${digits}${units[unit].replace(" ", "\u00a0")}`;
 }
 
 const PREFIXES = ["", "k", "M", "G", "T", "P", "E"];
@@ -41,6 +41,11 @@ export const quantity = ifMeasured((value, unit) => {
     PREFIXES.map((prefix) => ` ${prefix}${unit}`),
   );
 });
+
+// With its confidence interval, from a row that has one.
+export const estimate = ifMeasured(
+  (ns, row) => `~${duration(ns)} ± ${duration(row.estimated_error_ns)}`,
+);
 
 export const ratio = (part, whole) => (part != null && whole > 0 ? part / whole : null);
 

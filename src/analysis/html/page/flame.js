@@ -41,7 +41,7 @@ export function flameGraph({ title, unit, total, nodes, left_out }) {
           left: cssShare(left),
           width: cssShare(width),
           top: `${node.depth * FRAME_HEIGHT}px`,
-          backgroundColor: `hsl(${8 + hueOf(node.name)} 85% var(--flame-lightness))`,
+          backgroundColor: `hsl(${8 + hueOf(node.name)} 72% var(--flame-lightness))`,
         },
         pointerenter: tell,
         focus: tell,

@@ -16,12 +16,11 @@ function busyTile() {
   const devices = listOf("devices").filter((device) => device.busy_ns != null);
   if (!devices.length) return null;
   const mean = (figureOf) => sum(devices, figureOf) / devices.length;
-  const title =
-    devices.length > 1 ? `Busy, mean of ${count(devices.length)} devices` : "Device busy";
+  const title = devices.length > 1 ? `Busy, mean of ${count(devices.length)}` : "Device busy";
   const share =
     shareOfWall(devices[0]) != null
       ? `${percent(mean(shareOfWall))} of the wall time`
-      : !isCounted && `${percent(mean(shareOfSpan))} while recording`;
+      : !isCounted && `${percent(mean(shareOfSpan))} from first work to last`;
   return tile(title, duration(mean((device) => device.busy_ns)), share);
 }
 
@@ -40,6 +39,7 @@ const notice = (kind, text, target, link) =>
 
 function notices() {
   const flaw = listOf("remarks").find((remark) => remark.spoils);
+  const kept = listOf("remarks").find(({ kind }) => kind === "overwritten" || kind === "snapshot");
   const isLight = report.coverage?.light_processes > 0;
   return [
     !report.whole &&
@@ -51,6 +51,7 @@ function notices() {
       ),
     listOf("post_mortem").length > 0 &&
       notice("bad", "Not every process ran to its end.", "post-mortem", "What they were doing"),
+    kept && notice("mild", `${sentence(kept.text)}.`, "recording", "What was kept"),
     isPaused &&
       notice(
         "mild",

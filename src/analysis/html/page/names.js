@@ -1,6 +1,6 @@
 // The sections that have a row for each name: kernels, copies, calls, ranges and so on.
 import { card, facts, html } from "./dom.js";
-import { count, duration, quantity, ratio } from "./figures.js";
+import { count, duration, estimate, quantity, ratio } from "./figures.js";
 import { largeHistogram, smallHistogram } from "./histogram.js";
 import { isPaused, leftOut, leftOutNote, listOf, report, shortName, sum } from "./report.js";
 import { column, shareColumn, table, textColumn } from "./table.js";
@@ -9,9 +9,6 @@ const MINOR = { kind: "minor" }; // gives way on a narrow window
 
 // A call inside another counts for the outer one, so that the shares add up.
 const ownTime = (row) => (row.total_ns == null ? null : row.total_ns - (row.nested_ns ?? 0));
-
-const estimate = (ns, row) =>
-  ns == null ? duration(ns) : `~${duration(ns)} ± ${duration(row.estimated_error_ns)}`;
 
 function shareOf(key, rows) {
   if (key === "ranges") return shareColumn("Of wall", (row) => ratio(row.total_ns, report.wall_ns));
@@ -55,9 +52,9 @@ const detailsOf = (row) => [
   row.histogram && largeHistogram(row.histogram),
   facts([
     ["API", row.api],
-    ["Count", count(row.count)],
-    ["Estimated count", row.estimated_count && `~${count(row.estimated_count)}`],
-    ["Device work launched", row.device_count && count(row.device_count)],
+    ["count", count(row.count)],
+    ["estimated count", row.estimated_count && `~${count(row.estimated_count)}`],
+    ["device work launched", row.device_count && count(row.device_count)],
     ...["min", "p50", "p99", "max", "self"].map((key) => [
       key,
       row[`${key}_ns`] && duration(row[`${key}_ns`]),

@@ -79,11 +79,12 @@ function heatMapCard({ rows, bins, begin_ns, bin_ns, folded_by }) {
   });
   paintHeat(map, rows);
   const every = Math.ceil(rows.length / MOST_ROW_LABELS);
-  const labels = rows.map(
-    (row, i) =>
-      i % every === 0 &&
-      html("span", { style: { top: cssShare((i + 0.5) / rows.length) } }, row.first_rank),
-  );
+  const label = (kind, i, text) =>
+    html(kind, { style: { top: cssShare((i + 0.5) / rows.length) } }, text);
+  const labels = rows.map((row, i) => i % every === 0 && label("span", i, row.first_rank));
+  const isLate = (row) =>
+    listOf("late_ranks").some((rank) => rank >= row.first_rank && rank <= row.last_rank);
+  const marks = rows.map((row, i) => isLate(row) && label("span.late", i, "◂ late"));
   const isFolded = rows.some((row) => row.last_rank > row.first_rank);
   const ticks = [0, 0.25, 0.5, 0.75, 1].map((at) => moment(begin_ns + at * bins * bin_ns, bin_ns));
   return card(
@@ -93,6 +94,7 @@ function heatMapCard({ rows, bins, begin_ns, bin_ns, folded_by }) {
       "div.heat-map",
       html("div.rows", labels),
       map,
+      html("div.rows", marks),
       html(
         "div.ticks",
         ticks.map((tick) => html("span", tick)),

@@ -21,7 +21,7 @@ const processKey = ({ host, pid }) => `${host} ${pid}`;
 
 const aged = (item, name) => [
   html("code.label", { title: item.name }, name),
-  ` ${duration(item.age_ns)}`,
+  item.age_ns != null && ` ${duration(item.age_ns)}`,
 ];
 
 function threadLine(spans) {
@@ -97,7 +97,8 @@ export function postMortemSection() {
     groups.length + missing.length > 0 &&
     card(
       null,
-      missing.length > 0 && html("p", `Nothing was recorded of ${rankList(missing)}.`),
+      missing.length > 0 &&
+        html("p", `Nothing was recorded of ${rankList(missing)}. `, leftOutNote("missing_ranks")),
       groups.slice(0, MOST_GROUPS).map(describeGroup),
       hint(
         groups.length > MOST_GROUPS &&

@@ -24,8 +24,17 @@ export const shortName = (item) =>
 
 const hasSeveralHosts = groupBy(listOf("processes"), (process) => process.host).size > 1;
 
-export const deviceLabel = (item) =>
+const deviceNumber = (item) =>
   `${hasSeveralHosts ? `${item.host} ` : ""}${item.api} ${item.device}`;
+
+const devicesByNumber = groupBy(listOf("devices"), deviceNumber);
+
+// Processes may each call another device 0; only its identity tells them apart.
+export function deviceLabel(item) {
+  const number = deviceNumber(item);
+  const isShared = item.identity && devicesByNumber.get(number)?.length > 1;
+  return isShared ? `${number} [${item.identity}]` : number;
+}
 
 // Counted kernels run one at a time, so the waits between them are not the program's.
 export const isCounted = listOf("counters").length > 0;

@@ -41,7 +41,11 @@ const cellOf = (tag, { isText, kind }, ...parts) =>
   html([tag, isText ? "text" : "figure", kind].filter(Boolean).join("."), parts);
 
 function drawRow(row, [first, ...others], { details, notes }) {
-  const name = html("span.label", { title: row.name }, first.show(first.get(row), row));
+  const name = html(
+    "span.label",
+    { title: row.name ?? first.get(row) },
+    first.show(first.get(row), row),
+  );
   let opened = null;
   const toggle = ({ currentTarget }) => {
     opened?.remove();

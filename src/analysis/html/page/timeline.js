@@ -1,6 +1,6 @@
 // The overview timeline. dygraphs has the axis, the zoom and the pan; the lanes are painted under
 // it, each pixel as the mean of its bins.
-import { card, colourOf, hint, html, replace } from "./dom.js";
+import { card, colourOf, cssShare, hint, html, replace } from "./dom.js";
 import { duration, moment, percent, ratio } from "./figures.js";
 import { groupBy, report, sum } from "./report.js";
 
@@ -47,6 +47,17 @@ function paintGroup(canvas, { lanes }, width, [from, to]) {
   const scale = SCALES.find((limit) => peak <= limit) ?? FULL;
   for (const [i, lane] of lanes.entries()) paintLane(canvas, lane, means[i], scale);
   return scale;
+}
+
+// On paper the plot is stretched and not redrawn, so the axis must stretch with it.
+function loosenAxis({ graphDiv }) {
+  for (const {
+    parentNode: { style },
+  } of graphDiv.querySelectorAll(".dygraph-axis-label")) {
+    const half = parseFloat(style.width) / 2;
+    const middle = (parseFloat(style.left) + half) / graphDiv.parentNode.clientWidth;
+    style.left = `calc(${cssShare(middle)} - ${half}px)`;
+  }
 }
 
 function labelLane(lane) {
@@ -164,6 +175,8 @@ export function timelineSection(whenShown) {
     found[3]();
   }
 
+  const takeKeys = () => labels.parentNode.focus({ preventScroll: true, focusVisible: false });
+
   whenShown(() => {
     plot.style.height = `${labels.offsetHeight + AXIS_HEIGHT}px`;
     Dygraph.PLUGINS = [Dygraph.Plugins.Axes]; // the legend would set styles that the policy forbids
@@ -177,19 +190,19 @@ export function timelineSection(whenShown) {
       axisLineColor: colourOf("ground"),
       panEdgeFraction: 1e-9,
       underlayCallback: paint,
+      drawCallback: loosenAxis,
       zoomCallback: showSpan,
       axes: {
         y: { drawAxis: false },
         x: {
           ticker: Dygraph.numericLinearTicks,
-          pixelsPerLabel: 90,
-          axisLabelWidth: 80,
+          pixelsPerLabel: 70,
+          axisLabelWidth: 70,
           axisLabelFormatter: (ns) => moment(ns, bin_ns / 100),
         },
       },
     });
     showSpan(...firstView([begin_ns, end_ns]));
-    matchMedia("print").addEventListener("change", () => graph.resize());
   });
 
   return card(
@@ -205,11 +218,16 @@ export function timelineSection(whenShown) {
       "div.timeline",
       { tabindex: 0, role: "group", "aria-label": "Timeline", keydown: press },
       labels,
-      html("div.plot", { pointermove: point, pointerleave: point }, plot, cursor),
+      html(
+        "div.plot",
+        { pointerdown: takeKeys, pointermove: point, pointerleave: point },
+        plot,
+        cursor,
+      ),
     ),
     hint(
-      `The share of the time that each lane was busy, in steps of ${duration(bin_ns)}; the figures are for the view or the pointer. ` +
-        "Drag to zoom, Shift-drag to pan, double-click for all; or press + − ← → 0.",
+      `Busy time in steps of ${duration(bin_ns)}; the shares are of the view, or at the pointer. ` +
+        "Drag to zoom, Shift-drag to pan, double-click for all; or use + − ← → 0.",
     ),
   );
 }
