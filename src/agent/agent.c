@@ -74,7 +74,7 @@ static void after_fork_in_child(void)
     claim_own_state();
 }
 
-static void *map_file(const char *folder, const char *name, size_t size)
+void *gp_map_shared_file(const char *folder, const char *name, size_t size)
 {
     char path[PATH_MAX];
     if (!folder || snprintf(path, sizeof path, "%s/%s", folder, name) >= PATH_MAX)
@@ -93,7 +93,7 @@ static void *map_file(const char *folder, const char *name, size_t size)
 
 static struct gp_run *map_run(const char *folder)
 {
-    struct gp_run *run = map_file(folder, GP_RUN_FILE, sizeof *run);
+    struct gp_run *run = gp_map_shared_file(folder, GP_RUN_FILE, sizeof *run);
     if (!run || (run->setup.magic == GP_RUN_MAGIC && run->setup.version == GP_FORMAT_VERSION))
         return run;
     munmap(run, sizeof *run);
@@ -126,7 +126,7 @@ static void join_run(void)
                             .allocations = run->setup.flags & GP_RUN_ALLOCATIONS,
                             .light = run->setup.flags & GP_RUN_LIGHT};
     gp_agent.pauses_markers = run->setup.flags & GP_RUN_PAUSES_MARKERS;
-    gp_agent.switchboard = map_file(folder, GP_SWITCH_FILE, sizeof *gp_agent.switchboard);
+    gp_agent.switchboard = gp_map_shared_file(folder, GP_SWITCH_FILE, sizeof *gp_agent.switchboard);
     gp_agent.run_position = gp_agent.switchboard ? (const uint32_t *)&gp_agent.switchboard->position
                                                  : &run->status.is_paused;
     gp_watch_thread_exits();

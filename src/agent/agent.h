@@ -103,9 +103,12 @@ void gp_record_stack(void);
 uint32_t gp_define_code(const struct gp_code_definition *code, const char *origin);
 void gp_report_unhooked_runtimes(void);
 
-/* Pauses or resumes this process and its later forks, whatever the run's flags, until its next such
- * call or `gpuprof ctl`. The back ends have followed when it returns. Not with the lock held. */
-void gp_switch_process(bool pauses);
+/* The process records while any captured range is open. The back ends have followed when this
+ * returns. Not with the lock held. */
+void gp_count_capture(bool begins);
+
+/* One of the files beside the spools, for good; NULL if it cannot. */
+void *gp_map_shared_file(const char *folder, const char *name, size_t size);
 
 static inline bool gp_pauses_now(void)
 {

@@ -41,30 +41,45 @@ static void tell_back_ends(void)
         gp_agent.own->switch_hooks[i]();
 }
 
-static uint32_t position_in_this_era(bool pauses)
+/* Needs the lock. */
+static void set_own_position(bool pauses)
 {
-    return (*gp_agent.run_position & ~1U) | pauses;
+    uint32_t position = (*gp_agent.run_position & ~1U) | pauses;
+    if (gp_agent.own_position == position)
+        return;
+    gp_agent.own_position = position;
+    uint64_t now = gp_boot_ns();
+    gp_log_switch(&own_log, now, position);
+    gp_record_own_position(now);
 }
 
-void gp_switch_process(bool pauses)
+/* Also if nothing has changed: the thread that did change it may not have told them yet. */
+static void unlock_and_tell(struct gp_guard *guard)
 {
-    if (!gp_attach() || gp_agent.own_position == position_in_this_era(pauses))
-        return;
-    struct gp_guard guard;
-    gp_lock(&guard);
-    gp_agent.own_position = position_in_this_era(pauses);
-    uint64_t now = gp_boot_ns();
-    gp_log_switch(&own_log, now, gp_agent.own_position);
-    gp_record_own_position(now);
-    gp_unlock(&guard);
+    gp_unlock(guard);
     tell_back_ends();
-    errno = guard.saved_errno;
+    errno = guard->saved_errno;
 }
 
 void gp_program_pauses(bool pauses)
 {
-    if (gp_attach() && gp_agent.run->setup.flags & GP_RUN_OBEYS_PROGRAM)
-        gp_switch_process(pauses);
+    if (!gp_attach() || !(gp_agent.run->setup.flags & GP_RUN_OBEYS_PROGRAM))
+        return;
+    struct gp_guard guard;
+    gp_lock(&guard);
+    set_own_position(pauses);
+    unlock_and_tell(&guard);
+}
+
+/* Under the lock, or one thread's end could pause the range that another has just begun. */
+void gp_count_capture(bool begins)
+{
+    static uint32_t open_captures;
+    struct gp_guard guard;
+    gp_lock(&guard);
+    if (begins ? ++open_captures : !--open_captures)
+        set_own_position(!begins);
+    unlock_and_tell(&guard);
 }
 
 /* If none is free, the process still follows, but nobody waits for it. */

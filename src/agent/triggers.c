@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <stdio.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "agent/agent.h"
@@ -21,7 +19,6 @@ struct watch {
 struct gp_triggers *gp_triggers;
 
 static _Atomic uint64_t *occurrences; /* by rule */
-static _Atomic uint32_t open_captures;
 
 static _Thread_local struct {
     struct pushed {
@@ -43,14 +40,9 @@ __attribute__((constructor)) static void map_triggers(void)
     if (!gp_attach() || !(gp_agent.run->setup.flags & GP_RUN_TRIGGERS))
         return;
     int saved_errno = errno;
-    char path[PATH_MAX + 32];
-    snprintf(path, sizeof path, "%s/" GP_TRIGGER_FILE, gp_agent.folder);
-    int file = open(path, O_RDWR | O_CLOEXEC);
-    void *shared = mmap(NULL, sizeof *gp_triggers, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (file >= 0)
-        close(file);
     occurrences = gp_map_own_pages(GP_MAX_TRIGGERS * sizeof *occurrences);
-    gp_triggers = shared != MAP_FAILED && occurrences ? shared : NULL;
+    if (occurrences)
+        gp_triggers = gp_map_shared_file(gp_agent.folder, GP_TRIGGER_FILE, sizeof *gp_triggers);
     errno = saved_errno;
 }
 
@@ -59,19 +51,6 @@ static void say_too_many(void)
     gp_notice(GP_NOTE, "markers",
               "--capture-range or --dump-if missed a range, since too many that they name were "
               "open at once; name an outer one");
-}
-
-/* Another thread may count meanwhile, and have its switch overtaken by this one. */
-static void count_capture(int change)
-{
-    uint32_t before = atomic_fetch_add(&open_captures, (uint32_t)change);
-    if (change < 0 && before > 1)
-        return;
-    for (bool pauses = change < 0;; pauses = !pauses) {
-        gp_switch_process(pauses);
-        if (pauses == !open_captures)
-            return;
-    }
 }
 
 static uint16_t start_timing(uint32_t rule)
@@ -140,7 +119,7 @@ static struct watch begin_watch(uint32_t chosen)
             strictest = rule;
     }
     if (watch.captures)
-        count_capture(1);
+        gp_count_capture(true);
     if (strictest)
         watch.place = start_timing((uint32_t)(strictest - rules));
     return watch;
@@ -151,7 +130,7 @@ static void end_watch(struct watch watch)
     if (watch.place)
         end_timing(&gp_triggers->open[watch.place - 1]);
     if (watch.captures)
-        count_capture(-1);
+        gp_count_capture(false);
 }
 
 static struct pushed *innermost_of(uint32_t domain)

@@ -5,6 +5,7 @@
 #include "cli/ctl_status.h"
 #include "cli/options.h"
 #include "collector/orders.h"
+#include "collector/snapshot.h"
 #include "format/files.h"
 #include "format/records.h"
 #include "support/message.h"
@@ -140,7 +141,7 @@ static bool has_acted(struct errand *errand, struct gp_member *member, bool is_l
     uint64_t number = errand->order.number;
     if ((errand->snapshot ? answer.obeyed : answer.followed) >= number) {
         if (errand->snapshot && answer.failed >= number)
-            blame(errand, member, gp_format("%s", strerror((int)answer.error)));
+            blame(errand, member, gp_format("%s", gp_snapshot_failure((int)answer.error)));
         return true;
     }
     if (!gp_refresh_member(member)) {
@@ -202,7 +203,8 @@ static bool complete_snapshot(struct errand *errand, const struct gp_roster *ros
             member->life == GP_RUN_LIVES ? 0 : gp_add_remains(member->path, errand->snapshot);
         if (error)
             blame(errand, member,
-                  gp_format("it is over, and its files cannot be linked: %s", strerror(error)));
+                  gp_format("it is over, and its files cannot be added: %s",
+                            gp_snapshot_failure(error)));
     }
     printf("%s\n", errand->snapshot);
     return true;

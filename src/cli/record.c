@@ -43,11 +43,12 @@ static const char usage[] =
     "  --dump-if 'RANGE>TIME'  save a snapshot when such a range lasts longer, as in 'step>2s'\n"
     "  --job KEY               commands with the same key share a recording\n"
     "  --spool-limit SIZE      uncompressed events that one process may have waiting\n"
-    "                          (4M to 8G; default 1G)\n"
+    "                          (4M to 8G; default 1G, and 64M with --ring)\n"
     "  --spool-dir FOLDER      where they wait (default: in the recording, if its disk is local)\n"
     "  -q, --quiet             print only problems\n" GP_COUNTER_USAGE;
 
 #define LEAST_SPOOL_LIMIT (UINT64_C(4) << 20)
+#define RING_SPOOL_LIMIT (UINT64_C(64) << 20) /* the default with a ring */
 #define LARGEST_RING (UINT64_C(1) << 40)
 #define HOST_INTERVAL_NS (10 * GP_NS_PER_MS)
 #define LEAST_HOST_INTERVAL_NS 100000
@@ -247,6 +248,7 @@ static struct settings parse(int argc, char **argv)
         case OPTION_RING:
             request->run.ring.size =
                 gp_byte_size("--ring", optarg, GP_LEAST_RING_SIZE, LARGEST_RING);
+            request->run.ring.dumps_deaths = true;
             break;
         case OPTION_JOB:
             request->job = optarg;
@@ -271,6 +273,8 @@ static struct settings parse(int argc, char **argv)
     if (request->counters.only_pass > 1 && !request->run.recording)
         gp_fatal("a later --counters-pass needs -o, with the recording of the first");
     refuse_clashes(request);
+    if (request->run.ring.size && !request->run.spool_limit)
+        request->run.spool_limit = RING_SPOOL_LIMIT;
     if ((settings.counters.ranges.count || request->triggers.count) && request->sources)
         request->sources |= gp_source_bit("markers");
     if (optind == argc)

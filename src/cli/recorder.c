@@ -10,6 +10,7 @@
 #include "collector/environment.h"
 #include "collector/job.h"
 #include "collector/program.h"
+#include "collector/snapshot.h"
 #include "reader/locations.h"
 #include "support/file.h"
 #include "support/message.h"
@@ -127,6 +128,7 @@ static void record_pass(struct recording *job, const struct gp_run_request *run,
     gp_close_control(control);
     gp_stop_supervising();
     free(folder.path);
+    free(folder.recording);
     if (status && pass > 1 && !job->recorded.wait_status)
         gp_message("in pass %u the program ended with status %d", pass, gp_shell_status(status));
     if (!job->recorded.wait_status || gp_was_told_to_stop(status))
@@ -200,8 +202,7 @@ struct gp_recorded gp_record(const struct gp_record_request *request, bool is_qu
     run->sources = sources;
     run->counting = passes ? &request->counters.counting : NULL;
     run->sampling.samples_kernels &= !passes;
-    if (!run->spool_limit)
-        run->spool_limit = run->ring.size ? GP_RING_SPOOL_LIMIT : DEFAULT_SPOOL_LIMIT;
+    run->spool_limit = run->spool_limit ? run->spool_limit : DEFAULT_SPOOL_LIMIT;
     const struct gp_schedule *schedule = &request->schedule;
     run->flags |= schedule->starts_paused || schedule->obeys_program ? GP_RUN_OBEYS_PROGRAM : 0;
     run->flags |= schedule->light.every_ns ? GP_RUN_LIGHT : 0;
@@ -219,8 +220,10 @@ struct gp_recorded gp_record(const struct gp_record_request *request, bool is_qu
     gp_fatal_status = gp_shell_status(job.recorded.wait_status);
     unsetenv(GP_RUN_VARIABLE);
     if ((run->sampling.keeps_stacks || run->sampling.host_interval_ns) &&
-        request->counters.only_pass <= 1)
+        request->counters.only_pass <= 1) {
         gp_keep_host_symbols(run->recording, job.recorded.run);
+        gp_add_to_snapshots(run->recording, job.recorded.run, GP_SYMBOLS_FILE);
+    }
     job.recorded.goes_on = gp_print_summary(&(struct gp_summary_request){
         run->recording, job.recorded.run, sources,
         job.notices.count ? (const char *)job.notices.items : "", request->expects_sources,

@@ -269,8 +269,8 @@ int gp_command_rocprof_sys_run(int argc, char **argv)
     if (!command || !*command)
         print_usage(stderr, EXIT_USAGE);
     struct gp_trace_cap cap = requested_cap();
-    struct gp_ring_request ring = {cap.kb ? GP_MAX(cap.kb << 10, GP_LEAST_RING_SIZE) : 0,
-                                   cap.keeps_oldest};
+    struct gp_ring_request ring = {.size = cap.kb ? GP_MAX(cap.kb << 10, GP_LEAST_RING_SIZE) : 0,
+                                   .keeps_oldest = cap.keeps_oldest};
     bool writes_trace = is_on(TRACE);
     is_on(USE_PID); /* refused before the program runs, if it is wrong */
     bool shows_calls = is_on(ROCTRACER_HIP_API);

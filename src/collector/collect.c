@@ -14,19 +14,25 @@
 static void dump_if_due(struct gp_control *control, struct gp_drains *drains,
                         struct gp_trigger_watch *triggers, bool has_ended)
 {
-    char *trigger = gp_poll_triggers(triggers, has_ended), *death = gp_take_death(drains);
+    char *trigger = gp_poll_triggers(triggers, drains, has_ended), *death = gp_take_death(drains);
     if (trigger)
-        gp_order_dump(control, trigger);
+        gp_order_dump(control, GP_ORDER_TRIGGER, trigger);
     if (death)
-        gp_order_dump_for_death(control, death);
+        gp_order_dump(control, GP_ORDER_DEATH, death);
     free(trigger);
     free(death);
+}
+
+/* Or a window would stay open for as long as its own events keep the collector busy. */
+static void keep_schedule(void *control)
+{
+    gp_keep_schedule(control);
 }
 
 int gp_collect(struct gp_run_folder *folder, pid_t program, struct gp_control *control,
                struct gp_trigger_watch *triggers)
 {
-    struct gp_drains *drains = gp_open_drains(folder);
+    struct gp_drains *drains = gp_open_drains(folder, keep_schedule, control);
     gp_begin_control(control, drains);
     struct gp_run_status status = {.program_pid = (uint32_t)program};
     uint64_t next_heartbeat = 0, next_life_check = 0;
@@ -47,9 +53,9 @@ int gp_collect(struct gp_run_folder *folder, pid_t program, struct gp_control *c
         }
         if (checks_life)
             next_life_check = now + NAP_NS;
-        uint64_t due_ns = gp_steer(control);
         gp_drain_round(drains, beats, checks_life);
         dump_if_due(control, drains, triggers, false);
+        uint64_t due_ns = gp_steer(control);
         now = gp_boot_ns();
         uint64_t left_ns = due_ns - GP_MIN(due_ns, now);
         if (rings != last_rings && rings == folder->shared->doorbell)

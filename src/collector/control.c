@@ -4,6 +4,7 @@
 
 #include "collector/orders.h"
 #include "collector/roster.h"
+#include "collector/snapshot.h"
 #include "support/message.h"
 #include "support/output.h"
 
@@ -26,9 +27,10 @@ struct gp_control {
     struct gp_run_folder *folder;
     const struct gp_schedule *schedule;
     struct gp_drains *drains; /* NULL until the program starts */
-    char *recording;
+    const char *recording;
     uid_t owner;
     uint64_t started_ns, poll_ns, next_poll_ns;
+    uint64_t next_edge_ns;
     bool schedule_pauses;
     bool holds_windows;     /* those of --light */
     uint64_t held_until_ns; /* the end of a start that has one, or 0 */
@@ -61,6 +63,9 @@ static void settle(struct gp_control *control, bool pauses, bool is_order)
 
 static void obey_switch(struct gp_control *control, const struct gp_order *order)
 {
+    if (control->drains) /* an edge that came before the order must not undo it */
+        gp_keep_schedule(control);
+    control->next_edge_ns = 0;
     if (!order->length_ns) {
         control->holds_windows = order->kind == GP_ORDER_STOP;
         settle(control, order->kind == GP_ORDER_STOP, true);
@@ -76,18 +81,18 @@ static void obey_switch(struct gp_control *control, const struct gp_order *order
     set_switch(control, false, true);
 }
 
-static bool save(struct gp_control *control, const struct gp_order *order)
+static void save(struct gp_control *control, const struct gp_order *order)
 {
     char *name = gp_snapshot_name(order);
-    bool is_saved = gp_save_snapshot(control->drains, name, order->reason);
-    if (!is_saved) {
+    if (!gp_save_snapshot(control->drains, name, order->reason)) {
         control->answer.error = (uint32_t)errno;
         control->answer.failed = order->number;
         gp_message("cannot save the snapshot %s of %s: %s", name, control->recording,
-                   strerror(errno));
+                   gp_snapshot_failure(errno));
+    } else if (control->answer.failed == order->number) { /* of one that could not be placed */
+        control->answer.failed = 0;
     }
     free(name);
-    return is_saved;
 }
 
 static void obey_dump(struct gp_control *control, const struct gp_order *order)
@@ -150,8 +155,7 @@ struct gp_control *gp_open_control(struct gp_run_folder *folder, const struct gp
     struct gp_control *control = gp_allocate(sizeof *control);
     control->folder = folder;
     control->schedule = schedule;
-    control->recording =
-        gp_copy_text(folder->path, (size_t)(basename(folder->path) - folder->path) - 1);
+    control->recording = folder->recording;
     control->owner = gp_recording_owner(control->recording);
     control->poll_ns = poll_interval(folder);
     control->holds_windows = schedule->starts_paused;
@@ -172,10 +176,12 @@ void gp_begin_control(struct gp_control *control, struct gp_drains *drains)
     control->started_ns = gp_boot_ns();
 }
 
-/* Only its edges count, so an order holds until the next. Returns when that is. */
-static uint64_t follow_schedule(struct gp_control *control, uint64_t now)
+/* Only its edges count, so an order holds until the next. */
+void gp_keep_schedule(struct gp_control *control)
 {
-    uint64_t lasts_ns;
+    uint64_t now = gp_boot_ns(), lasts_ns;
+    if (now < control->next_edge_ns)
+        return;
     bool pauses = gp_schedule_pauses(control->schedule, now - control->started_ns, &lasts_ns);
     bool is_edge = pauses != control->schedule_pauses;
     control->schedule_pauses = pauses;
@@ -185,15 +191,18 @@ static uint64_t follow_schedule(struct gp_control *control, uint64_t now)
     } else if (is_edge && !control->held_until_ns) {
         settle(control, pauses, false);
     }
-    return control->held_until_ns ? control->held_until_ns : now + GP_MIN(lasts_ns, GP_NS_PER_S);
+    control->next_edge_ns =
+        control->held_until_ns ? control->held_until_ns : now + GP_MIN(lasts_ns, GP_NS_PER_S);
 }
 
 uint64_t gp_steer(struct gp_control *control)
 {
-    uint64_t now = gp_boot_ns(), due_ns = follow_schedule(control, now);
+    uint64_t now = gp_boot_ns();
     bool polls = now >= control->next_poll_ns;
-    if (polls && obey_orders(control))
-        due_ns = now;
+    if (polls)
+        obey_orders(control);
+    gp_keep_schedule(control);
+    uint64_t due_ns = control->next_edge_ns;
     if ((polls || now < control->answer_by_ns) && !answer(control))
         due_ns = GP_MIN(due_ns, now + FOLLOWING_POLL_NS);
     return GP_MIN(due_ns, control->next_poll_ns);
@@ -208,7 +217,7 @@ static void add_runs_that_are_gone(const struct gp_control *control, const char 
     gp_free_roster(&roster);
 }
 
-static void order_dump(struct gp_control *control, enum gp_order_kind kind, const char *reason)
+void gp_order_dump(struct gp_control *control, enum gp_order_kind kind, const char *reason)
 {
     const uint64_t *others_ns = kind == GP_ORDER_DEATH ? &control->death_ns : &control->trigger_ns;
     uint64_t same_ns = kind == GP_ORDER_DEATH ? SAME_DEATH_NS : SAME_TRIGGER_NS;
@@ -239,16 +248,6 @@ static void order_dump(struct gp_control *control, enum gp_order_kind kind, cons
     free(path);
 }
 
-void gp_order_dump(struct gp_control *control, const char *reason)
-{
-    order_dump(control, GP_ORDER_TRIGGER, reason);
-}
-
-void gp_order_dump_for_death(struct gp_control *control, const char *reason)
-{
-    order_dump(control, GP_ORDER_DEATH, reason);
-}
-
 void gp_end_control(struct gp_control *control)
 {
     obey_orders(control);
@@ -271,6 +270,5 @@ void gp_close_control(struct gp_control *control)
         free(snapshot);
     }
     free(orders.items);
-    free(control->recording);
     free(control);
 }

@@ -18,10 +18,12 @@ void gp_begin_control(struct gp_control *control, struct gp_drains *drains);
 /* Does what is due, and returns the time by which it should be called again. */
 uint64_t gp_steer(struct gp_control *control);
 
+/* Only the switches that go by the clock. It costs little, and may be called in a round. */
+void gp_keep_schedule(struct gp_control *control);
+
 /* Has all runs of the recording save a snapshot, and this one at once; unless another run has just
  * asked for one, as happens when all ranks meet the same trouble. */
-void gp_order_dump(struct gp_control *control, const char *reason);
-void gp_order_dump_for_death(struct gp_control *control, const char *reason);
+void gp_order_dump(struct gp_control *control, enum gp_order_kind kind, const char *reason);
 
 /* After the program has ended: obeys the orders that are left. */
 void gp_end_control(struct gp_control *control);

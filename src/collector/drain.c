@@ -90,16 +90,21 @@ static bool note_write(struct gp_workbench *bench, bool is_written)
     return is_written;
 }
 
-static bool append_to_stream(struct gp_drain *drain, struct gp_workbench *bench)
+static bool write_to_stream(struct gp_drain *drain, struct gp_packer *packer)
 {
     if (drain->stream_file < 0)
         drain->stream_file =
             open(drain->stream_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return drain->stream_file >= 0 &&
+           gp_append_block(packer, drain->stream_file, &drain->stream_size, drain->block_count);
+}
+
+static bool append_to_stream(struct gp_drain *drain, struct gp_workbench *bench)
+{
     uint64_t size = drain->stream_size;
-    if (!note_write(bench, drain->stream_file >= 0 &&
-                               gp_append_block(&bench->packer, drain->stream_file,
-                                               &drain->stream_size, drain->block_count)))
-        return false;
+    while (!write_to_stream(drain, &bench->packer))
+        if (!gp_ring_gives_way(&bench->ring))
+            return note_write(bench, false);
     drain->spool->stream_blocks = ++drain->block_count;
     if (bench->ring.discards)
         bench->ring.used += drain->stream_size - size;

@@ -11,14 +11,22 @@
 
 #define MAX_NEW_NUMBERS 65536 /* at a time; the program can write over the count */
 
+/* Some programs kill their workers as a matter of course. */
+#define DEATHS_WITHOUT_REST 8
+#define REST_NS (60 * GP_NS_PER_S)
+
 struct gp_drains {
     struct gp_run_folder *folder;
+    void (*between_steps)(void *context);
+    void *context;
     struct gp_workbench bench;
     GP_ARRAY(struct gp_drain *) drains;
     GP_ARRAY(uint32_t) awaited; /* numbers that were taken, of spools not yet seen */
     uint32_t numbers_seen;
     bool is_stuck; /* a stream could not be written */
     char *death;
+    uint64_t deaths_taken;
+    uint64_t next_death_ns;
     bool has_told_of_program;
 };
 
@@ -29,6 +37,7 @@ static void find_new_spools(struct gp_drains *all)
         *GP_APPEND(all->awaited) = ++all->numbers_seen;
     size_t kept = 0;
     for (size_t i = 0; i < all->awaited.count; i++) {
+        all->between_steps(all->context);
         struct gp_drain *drain = gp_drain_open(all->folder, all->awaited.items[i]);
         if (drain)
             *GP_APPEND(all->drains) = drain;
@@ -54,11 +63,13 @@ static bool renew_segment(struct gp_drains *all)
 
 static void note_death(struct gp_drains *all, uint32_t pid, int32_t rank, const char *how)
 {
-    all->has_told_of_program |= pid == all->folder->shared->status.program_pid;
-    if (!all->death && all->bench.ring.overwrites)
-        all->death = rank < 0
-                         ? gp_format("process %" PRIu32 " %s", pid, how)
-                         : gp_format("rank %" PRId32 ", process %" PRIu32 " %s", rank, pid, how);
+    bool is_program = pid == all->folder->shared->status.program_pid;
+    all->has_told_of_program |= is_program;
+    if (!all->folder->ring.dumps_deaths || (all->death && !is_program))
+        return;
+    free(all->death);
+    all->death = rank < 0 ? gp_format("process %" PRIu32 " %s", pid, how)
+                          : gp_format("rank %" PRId32 ", process %" PRIu32 " %s", rank, pid, how);
 }
 
 static int by_turn(const void *left, const void *right)
@@ -82,6 +93,7 @@ static void finish_round(struct gp_drains *all)
         if (image->ending == GP_IMAGE_NOT_ENDED)
             note_death(all, image->identity.pid, image->identity.rank, "was killed or crashed");
         gp_drain_close(drain);
+        all->between_steps(all->context);
     }
     all->drains.count = kept;
 }
@@ -97,6 +109,7 @@ static void drain_all(struct gp_drains *all, enum gp_drain_depth depth, bool che
         struct gp_drain *drain = all->drains.items[i];
         bool is_gone = checks_life && !gp_drain_image_is_alive(drain);
         gp_drain_list(drain, bench, is_gone ? GP_DRAIN_ALL : depth);
+        all->between_steps(all->context);
     }
     if (bench->pending.count)
         qsort(bench->pending.items, bench->pending.count, sizeof *bench->pending.items, by_turn);
@@ -104,14 +117,18 @@ static void drain_all(struct gp_drains *all, enum gp_drain_depth depth, bool che
         all->is_stuck = !renew_segment(all);
         if (!all->is_stuck)
             gp_drain_chunk(bench, &bench->pending.items[i]);
+        all->between_steps(all->context);
     }
     finish_round(all);
 }
 
-struct gp_drains *gp_open_drains(struct gp_run_folder *folder)
+struct gp_drains *gp_open_drains(struct gp_run_folder *folder, void (*between_steps)(void *context),
+                                 void *context)
 {
     struct gp_drains *all = gp_allocate(sizeof *all);
     all->folder = folder;
+    all->between_steps = between_steps;
+    all->context = context;
     gp_ring_open(&all->bench.ring, folder);
     return all;
 }
@@ -128,19 +145,34 @@ void gp_drain_round(struct gp_drains *all, bool beats, bool checks_life)
         drain_all(all, depth, checks_life);
 }
 
+bool gp_has_process(const struct gp_drains *all, uint32_t pid)
+{
+    for (size_t i = 0; i < all->drains.count; i++)
+        if (gp_drain_image(all->drains.items[i])->identity.pid == pid)
+            return true;
+    return false;
+}
+
 char *gp_take_death(struct gp_drains *all)
 {
     const struct gp_run *run = all->folder->shared;
     if (run->status.has_ended && WIFSIGNALED(run->status.wait_status) && !all->has_told_of_program)
         note_death(all, run->status.program_pid, run->setup.recorder.rank, "was ended by a signal");
     char *death = all->death;
+    if (!death || (!run->status.has_ended && gp_boot_ns() < all->next_death_ns))
+        return NULL;
+    if (++all->deaths_taken >= DEATHS_WITHOUT_REST)
+        all->next_death_ns = gp_boot_ns() + REST_NS;
     all->death = NULL;
     return death;
 }
 
-static void keep_up(void *all)
+static void keep_up(void *context, bool may_drain)
 {
-    gp_drain_round(all, false, false);
+    struct gp_drains *all = context;
+    all->between_steps(all->context);
+    if (may_drain)
+        gp_drain_round(all, false, false);
 }
 
 bool gp_save_snapshot(struct gp_drains *all, const char *name, const char *reason)

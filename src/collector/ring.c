@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/statvfs.h>
 
 #include "support/file.h"
 
@@ -54,7 +55,7 @@ static bool forget(struct gp_ring *ring, const struct gp_ended_image *image)
                                ring->forgotten.samples + image->samples, image->number, 0};
     sum.checksum = GP_CHECKSUM(&sum);
     char *path = gp_format("%s/" GP_FORGOTTEN_FILE, ring->folder->path);
-    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    int file = open(path, O_WRONLY | O_CREAT | GP_OWN_FILE, 0666);
     bool is_written = file >= 0 && gp_write_at(file, &sum, sizeof sum, 0);
     if (file >= 0)
         close(file);
@@ -97,18 +98,32 @@ static void charge(struct gp_ring *ring, uint64_t size)
 }
 
 /* The newest events matter most, so a ring gives way to a full disk, and leaves room for spools. */
-static bool shrink(struct gp_ring *ring)
+bool gp_ring_gives_way(struct gp_ring *ring)
 {
     uint64_t size = GP_MAX(ring->used - ring->used / 4, GP_LEAST_RING_SIZE);
-    if ((errno != ENOSPC && errno != EDQUOT) || size >= GP_MIN(ring->used, ring->size))
+    if (!ring->overwrites || (errno != ENOSPC && errno != EDQUOT) ||
+        size >= GP_MIN(ring->used, ring->size))
         return false;
-    bool is_first_time = ring->size == ring->folder->ring.size;
+    ring->has_met_quota |= errno == EDQUOT;
     ring->size = size;
     make_room(ring, 0);
-    if (is_first_time)
+    if (!ring->has_given_way)
         gp_add_notice(ring->folder, GP_NOTE,
-                      "the disk or a quota was full, so the ring keeps less than its size");
+                      "the disk or a quota was full, so the ring gave up some of its size");
+    ring->has_given_way = true;
     return true;
+}
+
+/* It takes back at most half of the room, which the program needs too. What is left of a quota is
+ * not known. */
+static void grow_back(struct gp_ring *ring)
+{
+    struct statvfs disk;
+    uint64_t wanted = ring->folder->ring.size;
+    if (ring->size == wanted || ring->has_met_quota || fstatvfs(ring->file, &disk))
+        return;
+    uint64_t room = ring->used + (uint64_t)disk.f_bavail * disk.f_frsize;
+    ring->size = GP_MAX(ring->size, GP_MIN(room / 2, wanted));
 }
 
 bool gp_ring_append(struct gp_ring *ring, struct gp_packer *packer, uint32_t image)
@@ -116,7 +131,7 @@ bool gp_ring_append(struct gp_ring *ring, struct gp_packer *packer, uint32_t ima
     uint64_t size = sizeof packer->header + packer->stored.count;
     make_room(ring, size);
     while (!gp_append_block(packer, ring->file, &ring->file_size, image))
-        if (!shrink(ring))
+        if (!gp_ring_gives_way(ring))
             return false;
     charge(ring, size);
     return true;
@@ -136,16 +151,19 @@ static void open_newest(struct gp_ring *ring, int flags)
     if (ring->file >= 0)
         close(ring->file);
     char *path = path_of(ring, gp_newest_segment(ring), GP_SEGMENT_SUFFIX);
-    ring->file = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
+    ring->file = open(path, O_WRONLY | GP_OWN_FILE | flags, 0666);
     ring->file_size = ring->file < 0 ? 0 : (uint64_t)lseek(ring->file, 0, SEEK_END);
     free(path);
 }
 
 bool gp_ring_begin_segment(struct gp_ring *ring)
 {
+    grow_back(ring);
     *GP_APPEND(ring->costs) = 0;
     ring->is_opening = true;
-    open_newest(ring, O_CREAT | O_EXCL);
+    do
+        open_newest(ring, O_CREAT | O_EXCL);
+    while (ring->file < 0 && gp_ring_gives_way(ring));
     /* A device's wild time must not put the future out of sight. */
     struct gp_clock_pair now = gp_pair_clocks(ring->folder->shared->setup.clock);
     struct gp_packer start = {.header = {.type = GP_BLOCK_SEGMENT,

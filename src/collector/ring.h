@@ -13,6 +13,8 @@ struct gp_ring {
     bool discards;
     uint64_t size; /* as was asked for, or less if the disk has no room for that */
     uint64_t used;
+    bool has_given_way;
+    bool has_met_quota;
 
     GP_ARRAY(uint64_t) costs; /* of each segment that is there */
     uint64_t first_segment;
@@ -44,6 +46,9 @@ bool gp_ring_needs_segment(const struct gp_ring *ring);
  * `is_written`, the segment before goes on. False, with errno, if it cannot be made. */
 bool gp_ring_begin_segment(struct gp_ring *ring);
 void gp_ring_finish_opening(struct gp_ring *ring, bool is_written);
+
+/* After a write has failed, with its errno: whether a ring has made room for another try. */
+bool gp_ring_gives_way(struct gp_ring *ring);
 
 /* To the newest segment. False, with errno, if it could not. */
 bool gp_ring_append(struct gp_ring *ring, struct gp_packer *packer, uint32_t image);

@@ -2,10 +2,8 @@
 
 #include <dirent.h>
 
-#include "format/control.h"
 #include "format/files.h"
 #include "format/liveness.h"
-#include "format/triggers.h"
 
 /* Generous, since it is measured across two hosts' clocks. */
 #define SILENCE_LIMIT_NS (60 * (int64_t)GP_NS_PER_S)
@@ -74,32 +72,4 @@ void gp_free_roster(struct gp_roster *roster)
     for (size_t i = 0; i < roster->count; i++)
         free(roster->items[i].path);
     free(roster->items);
-}
-
-/* A symbolic link, as that to the spools, is linked itself. */
-static int link_files(DIR *from, const char *part)
-{
-    int error = 0;
-    for (const struct dirent *entry; !error && (entry = readdir(from));) {
-        struct stat found;
-        if (fstatat(dirfd(from), entry->d_name, &found, AT_SYMLINK_NOFOLLOW) ||
-            S_ISDIR(found.st_mode) || !strcmp(entry->d_name, GP_SWITCH_FILE) ||
-            !strcmp(entry->d_name, GP_ANSWER_FILE) || !strcmp(entry->d_name, GP_TRIGGER_FILE))
-            continue;
-        char *path = gp_format("%s/%s", part, entry->d_name);
-        error = linkat(dirfd(from), entry->d_name, AT_FDCWD, path, 0) ? errno : 0;
-        free(path);
-    }
-    return error;
-}
-
-int gp_add_remains(const char *run_path, const char *snapshot)
-{
-    char *part = gp_format("%s/%s", snapshot, basename(run_path));
-    DIR *from = mkdir(part, 0777) ? NULL : opendir(run_path);
-    int error = from ? link_files(from, part) : errno;
-    if (from)
-        closedir(from);
-    free(part);
-    return error == EEXIST ? 0 : error;
 }

@@ -33,8 +33,4 @@ void gp_free_roster(struct gp_roster *roster);
 /* Looks at its run file again; false if that is not sound. */
 bool gp_refresh_member(struct gp_member *member);
 
-/* For a run that no longer lives: makes its files, as they are, its part of `snapshot`, unless it
- * has one. Returns 0 or an errno value. */
-int gp_add_remains(const char *run_path, const char *snapshot);
-
 #endif

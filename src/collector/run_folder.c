@@ -2,13 +2,11 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <linux/futex.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/timex.h>
 #include <sys/vfs.h>
 
@@ -198,6 +196,8 @@ void gp_create_run_folder(struct gp_run_folder *folder, const struct gp_run_requ
     *folder = (struct gp_run_folder){
         .path = make_folder(gp_format("%s/%s-XXXXXX", request->recording, name), "-o")};
     free(name);
+    folder->recording =
+        gp_copy_text(folder->path, (size_t)(basename(folder->path) - folder->path) - 1);
     folder->ring = request->ring;
     struct stat recording;
     if (!stat(request->recording, &recording)) /* mkdtemp keeps colleagues out */
@@ -259,35 +259,6 @@ void gp_show_pause(struct gp_run_folder *folder)
     store_status(folder, folder->shared->status, true);
 }
 
-void gp_pause_run(struct gp_run_folder *folder, bool pauses, bool is_order)
-{
-    struct gp_switchboard *board = folder->switchboard;
-    uint32_t position = (board->position & ~1U) + (is_order ? 2 : 0) + pauses;
-    bool changes = position != board->position, is_first = !board->log.count;
-    if (changes || is_first)
-        gp_log_switch(&board->log, is_first ? 0 : gp_boot_ns(), position);
-    if (!changes)
-        return;
-    board->position = position;
-    syscall(SYS_futex, &board->position, FUTEX_WAKE, INT_MAX);
-    gp_write_switch(&folder->switches, folder, position);
-}
-
-uint32_t gp_find_straggler(const struct gp_run_folder *folder)
-{
-    for (size_t i = 0; i < GP_MAX_FOLLOWING_PROCESSES; i++) {
-        struct gp_follower *follower = &folder->switchboard->followers[i];
-        /* Within an era, only the schedule has switched since. */
-        if (!follower->pid || (follower->position ^ folder->switchboard->position) < 2)
-            continue;
-        if (!gp_take_follower(follower))
-            return follower->pid;
-        follower->pid = 0;
-        pthread_mutex_unlock(&follower->holder);
-    }
-    return 0;
-}
-
 void gp_add_notice(struct gp_run_folder *folder, enum gp_severity severity, const char *text)
 {
     if (severity != GP_NOTE || folder->shared->setup.recorder.rank <= 0)
@@ -296,10 +267,10 @@ void gp_add_notice(struct gp_run_folder *folder, enum gp_severity severity, cons
     gp_add_printable(&line, text, strlen(text));
     gp_bytes_print(&folder->notices, "%s\n", (const char *)line.items);
     char *path = gp_format("%s/" GP_NOTICE_FILE, folder->path);
-    FILE *file = fopen(path, "ae");
-    if (file) {
-        fprintf(file, "%d %s\n", severity, (const char *)line.items);
-        fclose(file);
+    int file = open(path, O_WRONLY | O_CREAT | O_APPEND | GP_OWN_FILE, 0666);
+    if (file >= 0) {
+        dprintf(file, "%d %s\n", severity, (const char *)line.items);
+        close(file);
     }
     free(path);
     free(line.items);
@@ -309,14 +280,13 @@ bool gp_repeats_a_run(const struct gp_run_folder *folder)
 {
     const struct gp_identity *own = &folder->shared->setup.recorder;
     const char *name = basename(folder->path);
-    char *recording = gp_copy_text(folder->path, (size_t)(name - folder->path));
-    DIR *listing = opendir(recording);
+    DIR *listing = opendir(folder->recording);
     bool repeats = false;
     for (const struct dirent *entry; listing && !repeats && (entry = readdir(listing));) {
         bool is_of_this_host = !strncmp(entry->d_name, name, strlen(own->host) + 1);
         if (!is_of_this_host)
             continue;
-        char *path = gp_format("%s%s", recording, entry->d_name);
+        char *path = gp_format("%s/%s", folder->recording, entry->d_name);
         struct gp_run run;
         int file = gp_open_run_file(path, &run);
         repeats = run.status.has_ended && run.setup.recorder.rank == own->rank;
@@ -326,7 +296,6 @@ bool gp_repeats_a_run(const struct gp_run_folder *folder)
     }
     if (listing)
         closedir(listing);
-    free(recording);
     return repeats;
 }
 
@@ -350,11 +319,11 @@ static void remove_own_files(const char *folder)
 static bool holds_spools(const struct gp_run_folder *folder)
 {
     bool found = false;
-    for (uint32_t number = folder->shared->numbers_taken; number && !found; number--) {
-        char *path = gp_format("%s/%" PRIu32 GP_SPOOL_SUFFIX, folder->spool_path, number);
-        found = !access(path, F_OK);
-        free(path);
-    }
+    DIR *listing = opendir(folder->spool_path);
+    for (const struct dirent *entry; listing && !found && (entry = readdir(listing));)
+        found = !fnmatch("*" GP_SPOOL_SUFFIX, entry->d_name, 0);
+    if (listing)
+        closedir(listing);
     return found;
 }
 
@@ -385,7 +354,7 @@ void gp_close_run_folder(struct gp_run_folder *folder)
 
 void gp_remove_run_folder(const struct gp_run_folder *folder)
 {
-    char *code = gp_format("%s/../" GP_CODE_FOLDER, folder->path);
+    char *code = gp_format("%s/" GP_CODE_FOLDER, folder->recording);
     rmdir(code);
     free(code);
     remove_own_files(folder->path);

@@ -2,17 +2,21 @@
 #ifndef GP_COLLECTOR_RUN_FOLDER_H
 #define GP_COLLECTOR_RUN_FOLDER_H
 
-#include "collector/switch_log.h"
+#include "collector/switches.h"
 #include "format/control.h"
 #include "format/counting.h"
 #include "format/run.h"
 #include "format/sampling.h"
 #include "support/memory.h"
 
+/* For opening by name in a recording, where colleagues may be allowed to put links and pipes. */
+#define GP_OWN_FILE (O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+
 /* A bound on the compressed events that a run keeps. */
 struct gp_ring_request {
     uint64_t size;     /* in bytes; 0 for none */
     bool keeps_oldest; /* and counts the rest, in place of overwriting */
+    bool dumps_deaths;
 };
 
 struct gp_run_request {
@@ -29,6 +33,7 @@ struct gp_run_request {
 
 struct gp_run_folder {
     char *path;
+    char *recording;  /* the folder above */
     char *spool_path; /* the same text, unless `spools_elsewhere` */
     bool spools_elsewhere;
     int file;        /* the run file in the recording */
@@ -51,15 +56,8 @@ void gp_write_run_status(struct gp_run_folder *folder, struct gp_run_status stat
 /* Stores `shows_pause` at once. */
 void gp_show_pause(struct gp_run_folder *folder);
 
-/* Switches all agents, at once; those that have switched themselves only if it `is_order`. It may
- * be called before the program starts. */
-void gp_pause_run(struct gp_run_folder *folder, bool pauses, bool is_order);
-
-/* A process whose back ends have not yet followed the last switch, or 0. */
-uint32_t gp_find_straggler(const struct gp_run_folder *folder);
-
 /* Removes the spools' own folder too, if nothing is left there and no process can still need it.
- * `path` and `notices` stay, for the caller to free. */
+ * `path`, `recording` and `notices` stay, for the caller to free. */
 void gp_close_run_folder(struct gp_run_folder *folder);
 
 /* After closing: for a run whose program never started. */

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <sys/mman.h>
 
 #include "support/file.h"
@@ -32,7 +31,7 @@ struct gp_trigger_watch *gp_open_triggers(struct gp_run_folder *folder,
     watch->folder = folder;
     watch->rules = *rules;
     watch->path = gp_format("%s/" GP_TRIGGER_FILE, folder->spool_path);
-    int file = open(watch->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int file = open(watch->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     int error = file < 0 ? errno : posix_fallocate(file, 0, sizeof *watch->shared);
     watch->shared = mmap(NULL, sizeof *watch->shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (error || watch->shared == MAP_FAILED)
@@ -61,8 +60,10 @@ static char *find_slow_range(struct gp_trigger_watch *watch)
     return reason;
 }
 
-/* It also frees the places of processes that ended inside a range. */
-static char *find_stuck_range(struct gp_trigger_watch *watch, uint64_t now)
+/* It also frees the places of processes that ended inside a range. A pid may be of another
+ * namespace, so the system cannot be asked. */
+static char *find_stuck_range(struct gp_trigger_watch *watch, const struct gp_drains *drains,
+                              uint64_t now)
 {
     char *reason = NULL;
     for (size_t i = 0; i < GP_MAX_TIMED_RANGES; i++) {
@@ -73,7 +74,7 @@ static char *find_stuck_range(struct gp_trigger_watch *watch, uint64_t now)
         if (!begin_ns || begin_ns != range->begin_ns ||
             now < begin_ns + rule->limit_ns + GP_MAX(rule->limit_ns, LEAST_GRACE_NS))
             continue;
-        if (kill((pid_t)pid, 0) && errno == ESRCH) {
+        if (!gp_has_process(drains, pid)) {
             if (atomic_compare_exchange_strong(&range->begin_ns, &begin_ns, 0))
                 range->pid = 0;
         } else if (watch->dumped_begins_ns[i] != begin_ns) {
@@ -84,7 +85,8 @@ static char *find_stuck_range(struct gp_trigger_watch *watch, uint64_t now)
     return reason;
 }
 
-char *gp_poll_triggers(struct gp_trigger_watch *watch, bool program_has_ended)
+char *gp_poll_triggers(struct gp_trigger_watch *watch, const struct gp_drains *drains,
+                       bool program_has_ended)
 {
     uint64_t now = gp_boot_ns();
     if (!watch || (now < watch->next_dump_ns && !program_has_ended))
@@ -92,7 +94,7 @@ char *gp_poll_triggers(struct gp_trigger_watch *watch, bool program_has_ended)
     char *reason = find_slow_range(watch);
     if (!reason && now >= watch->next_search_ns) {
         watch->next_search_ns = now + SEARCH_NS;
-        reason = find_stuck_range(watch, now);
+        reason = find_stuck_range(watch, drains, now);
     }
     if (reason)
         watch->next_dump_ns = now + REST_NS;

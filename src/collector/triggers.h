@@ -2,7 +2,7 @@
 #ifndef GP_COLLECTOR_TRIGGERS_H
 #define GP_COLLECTOR_TRIGGERS_H
 
-#include "collector/run_folder.h"
+#include "collector/drains.h"
 #include "format/triggers.h"
 
 struct gp_trigger_watch;
@@ -12,7 +12,8 @@ struct gp_trigger_watch *gp_open_triggers(struct gp_run_folder *folder,
                                           const struct gp_trigger_rules *rules);
 
 /* The reason for a dump that is due, from malloc; or NULL. */
-char *gp_poll_triggers(struct gp_trigger_watch *watch, bool program_has_ended);
+char *gp_poll_triggers(struct gp_trigger_watch *watch, const struct gp_drains *drains,
+                       bool program_has_ended);
 
 /* Tells the user of each rule that no range met. */
 void gp_close_triggers(struct gp_trigger_watch *watch);

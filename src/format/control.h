@@ -8,10 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define GP_ORDERS_FOLDER                                                                      \
-    "control"                   /* in the recording; each file is named by its order's number \
-                                 */
-#define GP_ANSWER_FILE "answer" /* in a run's folder, once there has been an order */
+#define GP_ORDERS_FOLDER "control" /* in the recording; a file for each, named by its number */
+#define GP_ANSWER_FILE "answer"    /* in a run's folder, once there has been an order */
 
 enum gp_order_kind {
     GP_ORDER_START = 1,

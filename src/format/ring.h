@@ -5,7 +5,6 @@
 #include "format/stream.h"
 
 #define GP_LEAST_RING_SIZE (UINT64_C(256) << 10)
-#define GP_RING_SPOOL_LIMIT (UINT64_C(64) << 20) /* the default */
 
 /* A segment holds blocks of all images, whose `number` is that of the image. It begins with a
  * GP_BLOCK_SEGMENT and, for each live image, an account and what is carried over. These count only

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define GP_SAMPLING_FILE "sampling" /* a struct gp_sampling, beside the run file */
+#define GP_SYMBOLS_FILE "symbols"   /* in a run's folder, once it has ended */
 #define GP_CODE_FOLDER "code"       /* in the recording: files named by their content */
 #define GP_SAVED_FILE_NAME "%016" PRIx64 "-%" PRIu64 /* gp_hash from 0, and size */
 

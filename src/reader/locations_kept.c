@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
+#include "format/sampling.h"
 #include "reader/locations_state.h"
 #include "support/message.h"
 
-#define SYMBOLS_FILE "symbols"
 #define MAX_TEXT_SIZE (256 << 20)
 #define DEBUG_BUDGET (32 << 20) /* of DWARF that `record` reads for lines, in all */
 
@@ -87,7 +87,7 @@ static void unpack(struct gp_reader *reader, const void *packed, size_t packed_s
 /* Where it is missing or damaged, this machine's files are all there is. */
 static void read_kept(struct gp_reader *reader, const struct gp_run_state *run)
 {
-    char *path = gp_format("%s/" SYMBOLS_FILE, run->path);
+    char *path = gp_format("%s/" GP_SYMBOLS_FILE, run->path);
     int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     free(path);
     if (file < 0)
@@ -194,7 +194,7 @@ static void save(const char *path, const struct gp_bytes *texts)
     ZSTD_CCtx_setParameter(packer, ZSTD_c_checksumFlag, true);
     size = ZSTD_compress2(packer, packed, size, texts->items, texts->count);
     ZSTD_freeCCtx(packer);
-    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     bool is_written = file >= 0 && !ZSTD_isError(size) && gp_write_at(file, packed, size, 0);
     is_written &= file >= 0 && !close(file);
     if (!is_written) {
@@ -225,7 +225,7 @@ void gp_keep_host_symbols(const char *recording, const char *run)
     gp_reader_read(reader, &(struct gp_visitor){.work = ignore_work, .host_sample = ignore_sample});
     struct gp_bytes texts = {0};
     add_locations(reader, &texts);
-    char *path = gp_format("%s/%s/" SYMBOLS_FILE, recording, run);
+    char *path = gp_format("%s/%s/" GP_SYMBOLS_FILE, recording, run);
     if (texts.count)
         save(path, &texts);
     free(path);

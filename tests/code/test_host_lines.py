@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import run
-from looking import HERE, build_id, functions, listed, look_up, sampled, symbolized
+from looking import HERE, OPTIONS, build_id, functions, listed, look_up, sampled, symbolized
 
 AREA = "_ZN6shapes4areaEPVii"
 HIDDEN = "_ZN6shapesL6hiddenEPVi"
@@ -66,6 +66,20 @@ def test_lines_are_those_of_llvm(original, tmp_path, options):
     paths = {tuple(frame[0] for frame in row["frames"]) for row in rows}
     assert ("inner", "outer", "shapes::area(int volatile*, int)") in paths
     assert [row["offset"] for row in rows] == [*range(len(rows) - 1), 0]
+
+
+def test_a_snapshot_keeps_names_and_device_code_too(library):
+    addresses = every_address(library)[:3]
+    device = "on", "opencl", 0, "cpu", "code", library, "-", "function", AREA, "sample", 1, 1
+    options = {"options": [*OPTIONS, "--ring=1M"], "status": -9}
+    recording = record_stack(library, addresses, *device, "signal", 9, **options)
+    rows = look_up(recording)
+    [snapshot] = recording.glob("snapshots/*-death")
+    moved = snapshot.rename(library.parent / "moved")
+    shutil.rmtree(recording)
+    library.unlink()
+    assert len(rows) == 4 and all(row["frames"] for row in rows)
+    assert [row["frames"] for row in look_up(moved)] == [row["frames"] for row in rows]
 
 
 def test_instructions_are_those_of_objdump(library):

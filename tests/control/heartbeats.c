@@ -27,6 +27,7 @@ int main(int argc, char **argv)
                 printf("%zu\n", age);
     gp_close_run_folder(&folder);
     free(folder.path);
+    free(folder.recording);
     free(times);
     return 0;
 }

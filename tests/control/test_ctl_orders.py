@@ -147,6 +147,26 @@ def test_another_user_is_refused(shared_job):
     assert "paused" in ctl("status", 0).stdout
 
 
+def test_another_users_links_lead_nowhere(shared_job):
+    private = shared_job.path.parent / "private"
+    private.mkdir()
+    (private / "key").write_text("secret")
+    (run_folder,) = [path.parent for path in shared_job.path.glob("*/run")]
+
+    def plant(link, target):
+        link.symlink_to(target)
+        os.lchown(link, COLLEAGUE, COLLEAGUE)
+
+    for name in "snapshots", "code":
+        plant(shared_job.path / name, private)
+        assert "another user's symbolic link" in shared_job.ctl("dump", status=1).stderr
+        (shared_job.path / name).unlink()
+    plant(run_folder / "key", private / "key")
+    plant(shared_job.path / "snapshots" / f".{run_folder.name}", private)
+    assert not list(dump(shared_job).rglob("key"))
+    assert os.listdir(private) == ["key"]
+
+
 def test_what_another_user_wrote_is_ignored(shared_job):
     (steered,) = shared_job.runs
     steered.process.send_signal(signal.SIGSTOP)

@@ -1,7 +1,8 @@
 /* Preloaded, it stands for a file system without hard links, which is full for one write once
- * FULL_AFTER bytes have been written. */
+ * FULL_AFTER bytes have been written, and then has ROOM_LEFT. Each write takes SLOW_US. */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,6 +13,14 @@ __attribute__((visibility("default"))) int link(const char *from, const char *to
     return -1;
 }
 
+__attribute__((visibility("default"))) int fstatvfs(int fildes, struct statvfs *buf)
+{
+    (void)fildes;
+    const char *text = getenv("ROOM_LEFT");
+    *buf = (struct statvfs){.f_frsize = 1, .f_bavail = text ? strtoul(text, NULL, 10) : 0};
+    return 0;
+}
+
 __attribute__((visibility("default"))) ssize_t pwrite(int fd, const void *buf, size_t n,
                                                       off_t offset)
 {
@@ -19,6 +28,9 @@ __attribute__((visibility("default"))) ssize_t pwrite(int fd, const void *buf, s
     const char *text = getenv("FULL_AFTER");
     size_t room = text ? strtoul(text, NULL, 10) : 0;
     written += n;
+    text = getenv("SLOW_US");
+    if (text)
+        usleep((useconds_t)strtoul(text, NULL, 10));
     if (written - n < room && written >= room) {
         errno = ENOSPC;
         return -1;

@@ -88,6 +88,21 @@ def test_a_ring_gives_way_to_a_full_disk(tmp_path):
     assert step_names(recording)[-1] == [f"step {STEPS - 1}"]
 
 
+def test_a_ring_takes_back_half_of_the_room_that_comes_free(tmp_path):
+    env = {**poor_disk(), "FULL_AFTER": 400_000, "ROOM_LEFT": 600_000}
+    recording = record(tmp_path, JOB, 2 * STEPS, options=["--ring", "3G"], env=env)
+    assert total(recording) == made(2 * STEPS)
+    assert 400_000 < stored_bytes(recording.path) <= 600_000
+
+
+def test_windows_go_on_while_the_collector_is_behind(tmp_path):
+    """After each of some 50 chunks there is an even chance that a switch is due."""
+    env = {**poor_disk(), "SLOW_US": 2000}
+    recording = record(tmp_path, JOB, 2 * STEPS, options=["--light=1ms:2ms"], env=env)
+    (log,) = recording.path.glob("*/switches")
+    assert log.stat().st_size // 32 > 8
+
+
 def test_each_process_has_its_own_account(tmp_path):
     recording = record(tmp_path, JOB, STEPS // 8, "children=8", options=RING)
     counts = sorted(accounted(recording).values())

@@ -73,6 +73,18 @@ def test_the_first_fault_the_newest_and_the_users_own_are_kept(tmp_path):
     assert len(snapshots(recording)) == 5
 
 
+def test_deaths_as_a_matter_of_course_are_not_dumped_one_by_one(tmp_path):
+    words = JOB, 1, "children=1", f"dies={signal.SIGKILL:d}", "waits=1"
+    with recording_of(tmp_path, *words, options=RING) as (process, recording):
+        for death in range(1, 12):
+            wait_until(lambda: len(list(recording.path.glob("*/*.stream"))) > death)
+            wait_until(lambda: len(list(recording.path.glob("*/*.spool"))) == 1)
+            again(process)
+        said = process.communicate()[1]
+    assert 1 < said.count("saved a snapshot") <= 8 + 1
+    assert total(snapshots(recording)[-1]) == made(12)
+
+
 def test_files_are_copied_where_they_cannot_be_linked(tmp_path):
     words, env = (JOB, 3 * STEPS, "waits=1"), {**os.environ, **poor_disk()}
     with recording_of(tmp_path, *words, env=env) as (process, recording):
@@ -81,3 +93,19 @@ def test_files_are_copied_where_they_cannot_be_linked(tmp_path):
     (snapshot,) = snapshots(recording)
     assert [stream.stat().st_nlink for stream in snapshot.path.glob("*/*.stream")] == [1]
     assert total(snapshot) == made(3 * STEPS)
+
+
+@pytest.mark.threads
+def test_all_ways_of_steering_at_once(tmp_path):
+    """Each step is a captured range, so its launch is recorded whatever other threads' steps do."""
+    options = "--ring=1G", "--capture-range=step *", "--dump-if=loose>1us", "--spool-dir", tmp_path
+    words = JOB, 500, "threads=4", "waits=1"
+    with recording_of(tmp_path, *words, options=options) as (process, recording):
+        process.stdout.readline()
+        gpuprof("ctl", recording.path, "dump")
+        said = process.communicate()[1]
+    assert process.returncode == 0, said
+    assert snapshots(recording, "*-trigger") and not list(tmp_path.glob("gpuprof-spool-*"))
+    for one in recording, *snapshots(recording, "*[0-9]"):
+        verdict = one.check()
+        assert verdict["whole"] and verdict["events"]["kernels"] == 4 * 500

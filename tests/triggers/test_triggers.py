@@ -4,7 +4,7 @@ import subprocess
 import time
 
 import pytest
-from harness import GPUPROF, Recording, gpuprof, program, record
+from harness import GPUPROF, Recording, gpuprof, program, record, run
 from opencl import pocl
 
 FILLS = program("marked-fills")
@@ -67,6 +67,9 @@ def test_quick_ranges_dump_nothing(tmp_path):
 def test_a_range_that_does_not_end_is_dumped(tmp_path):
     recording, release = Recording(tmp_path / "hang.gpuprof"), tmp_path / "release"
     command = GPUPROF, "record", "-o", recording.path, "--ring=1M", "--dump-if=step>1ms"
+    apart = "unshare", "--map-root-user", "--pid", "--fork"  # where a pid means another process
+    if run(*apart, "true", status=None).returncode == 0:
+        command += *apart, "sh", "-c", 'for _ in $(seq 90); do (:); done; "$@"; true', "sh"
     with subprocess.Popen([*command, FILLS, "+step", f"wait:{release}"]) as job:
         deadline = time.monotonic() + 60
         while not list(recording.path.glob("snapshots/*/*/run")) and time.monotonic() < deadline:

@@ -95,6 +95,11 @@ def test_the_size_caps_the_trace_and_the_rest_is_counted(tmp_path, policy, fate)
     assert steps == list(range(first, first + kept - 1)) and dropped + kept == 5001
 
 
+def test_a_death_promises_no_snapshot_of_a_recording_that_is_removed(tmp_path):
+    said = run(SYS_RUN, *USUAL, "--", "sh", "-c", "kill $$", status=-15, cwd=tmp_path).stderr
+    assert "snapshot" not in said
+
+
 def test_arguments_and_status_are_the_programs(tmp_path):
     words = ["a b", "'\"$HOME`x`", "--trace", ""]
     script = 'printf "%s\\n" "$@"; exit 3'
