@@ -12,13 +12,16 @@ WORKERS ?= $(shell cores=$$(nproc); echo $$((cores < 8 ? 2 * cores : 16)))
 # CMake's; all if empty.
 TARGETS ?=
 
-# -D$(1)=$(2), once scripts/install-conda-packages has made that folder.
+# Where scripts/install-conda-packages puts things.
+DEPS := .deps
+
+# -D$(1)=$(2), if that folder is there.
 if_there = $(shell test -d $(2) && echo "-D$(1)='$(CURDIR)/$(2)'")
 
 define build
 CMAKE_GENERATOR=Ninja cmake -S . -B $(BUILD) -DGPUPROF_SANITIZE=$(SANITIZE) $(1) \
-  $(call if_there,GPUPROF_SYSROOT,.deps/sysroot/x86_64-conda-linux-gnu/sysroot) \
-  $(call if_there,GPUPROF_CUDA_INCLUDE,.deps/cuda/targets/x86_64-linux/include) $(CMAKE_FLAGS)
+  $(call if_there,GPUPROF_SYSROOT,$(DEPS)/sysroot/x86_64-conda-linux-gnu/sysroot) \
+  $(call if_there,GPUPROF_CUDA_INCLUDE,$(DEPS)/cuda/targets/x86_64-linux/include) $(CMAKE_FLAGS)
 cmake --build $(BUILD) $(if $(TARGETS),--target $(TARGETS))
 endef
 

@@ -1,11 +1,15 @@
 """Makes skips fail in CI, and lets the tests run in parallel and on a sanitized build."""
 
 import fcntl
+import gc
 import os
 from pathlib import Path
 
 import pytest
 from harness import SANITIZERS, build_setting, run
+
+# Tests hold tables of up to millions of rows, which the collector would go through again and again.
+gc.set_threshold(200_000)
 
 collect_ignore = []
 if SANITIZERS:
@@ -14,6 +18,11 @@ if SANITIZERS:
     collect_ignore += ["amd/test_layouts.py", "headers/test_public_headers.py"]
 if not os.environ.get("GPUPROF_SAMPLES"):
     collect_ignore.append("samples")
+
+
+def pytest_collection_modifyitems(items):
+    if SANITIZERS:  # these test the page's scripts; html_data tests the code that writes it
+        items[:] = [item for item in items if "browser" not in item.fixturenames]
 
 
 def _compiler_library(name):
