@@ -206,8 +206,19 @@ static void weigh(struct gp_ranks *ranks)
         GP_MIN((uint64_t)(loads_ns / (double)ranks->busy_count), ranks->most_load_ns);
 }
 
+static bool takes_turns(const struct gp_ranks *ranks, struct gp_union busy)
+{
+    uint64_t sum_ns = 0, least_ns = UINT64_MAX;
+    for (size_t i = 0; i < ranks->list.count; i++) {
+        const struct gp_rank *rank = &ranks->list.items[i];
+        sum_ns += rank->busy_ns + rank->collective_ns;
+        least_ns = rank->work_count ? GP_MIN(least_ns, rank->busy_ns) : least_ns;
+    }
+    return ranks->busy_count > busy.count && sum_ns < busy.covered_ns + least_ns / 2;
+}
+
 void gp_ranks_finish(struct gp_ranks *ranks, const struct gp_catalog *catalog,
-                     const struct gp_coverage *coverage)
+                     const struct gp_coverage *coverage, struct gp_union busy)
 {
     gp_post_mortem_finish(&ranks->post_mortem, catalog);
     if (!ranks->list.count)
@@ -217,6 +228,7 @@ void gp_ranks_finish(struct gp_ranks *ranks, const struct gp_catalog *catalog,
             catalog->processes[i]->kept_from_ns || catalog->processes[i]->kept_until_ns;
     join_stays(ranks);
     weigh(ranks);
+    ranks->takes_turns = takes_turns(ranks, busy);
     gp_find_waits(ranks, coverage->paused_ns ? gp_recorded_share(coverage) : 1);
 }
 

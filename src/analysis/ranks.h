@@ -4,6 +4,7 @@
 #ifndef GP_ANALYSIS_RANKS_H
 #define GP_ANALYSIS_RANKS_H
 
+#include "analysis/busy.h"
 #include "analysis/estimates.h"
 #include "analysis/post_mortem.h"
 #include "analysis/ranks_places.h"
@@ -49,6 +50,7 @@ struct gp_ranks {
     GP_ARRAY(struct gp_wait) waits; /* the longest first */
     struct gp_numbers late;         /* empty if nobody waits, or for several ranks in turn */
     bool is_cut;                    /* only the newest or the oldest events were kept */
+    bool takes_turns;               /* ranks share devices, and never run work at the same time */
     size_t busy_count;              /* ranks with device work, to which the next two refer */
     uint64_t mean_load_ns;
     uint64_t most_load_ns;
@@ -80,9 +82,9 @@ void gp_ranks_end_host(struct gp_ranks *ranks);
 void gp_ranks_save(const struct gp_ranks *ranks, struct gp_parcel *parcel);
 void gp_ranks_merge(struct gp_ranks *ranks, struct gp_parcel *parcel);
 
-/* Once the clocks are aligned. */
+/* Once the clocks are aligned. `busy` has the number of devices that had work, and their sum. */
 void gp_ranks_finish(struct gp_ranks *ranks, const struct gp_catalog *catalog,
-                     const struct gp_coverage *coverage);
+                     const struct gp_coverage *coverage, struct gp_union busy);
 void gp_ranks_free(struct gp_ranks *ranks);
 
 /* ranks_waits.c: fills in `waits` and `late`, and `waiting` and `is_late` of each rank. Calls and

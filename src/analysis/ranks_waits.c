@@ -266,6 +266,8 @@ static bool may_be_meeting(struct inquiry *inquiry, struct suspicion *place)
     struct gp_wait *wait = &place->wait;
     bool is_named = gp_sounds_like_meeting(wait->kind, wait->name);
     bool is_kernel = wait->kind == GP_PLACE_KERNEL;
+    if (is_kernel && inquiry->ranks->takes_turns) /* a short one ends right after a long one */
+        return false;
     enum timing timing = timing_of(inquiry, place);
     if (timing == LEAVES_EARLY || (!is_named && place->ratio > (is_kernel ? 0.25 : 0.5)))
         return false;

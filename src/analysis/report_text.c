@@ -435,6 +435,7 @@ void gp_report_text(struct gp_output *output, const struct gp_summary *summary, 
     for (size_t id = 0; id < GP_SECTION_COUNT; id++)
         needed[FIRST_SECTION_GRID + id] = summary->sections[id].entries.count;
     size_t least = give_least(&styles[GP_COUNT_OF(styles) - 1], needed, given);
+    least += needed[RANK_GRID] > LEAST_LINES; /* for the median */
     size_t head_lines = print_top(output, summary, screen, top, least);
     size_t height = top ? SIZE_MAX : screen.height - GP_MIN(head_lines, screen.height);
     /* They follow, and are what the run was for. */

@@ -87,6 +87,16 @@ static int by_weight(const void *left, const void *right)
     return strcmp(a->name, b->name);
 }
 
+static struct gp_union busy_of_devices(const struct gp_summary *summary)
+{
+    struct gp_union sum = {0};
+    for (size_t i = 0; i < summary->devices.count; i++) {
+        sum.count += summary->devices.items[i].busy.all.count > 0;
+        sum.covered_ns += summary->devices.items[i].busy.all.covered_ns;
+    }
+    return sum;
+}
+
 static void finish(struct gp_tally *tally)
 {
     struct gp_summary *summary = tally->summary;
@@ -99,7 +109,7 @@ static void finish(struct gp_tally *tally)
     gp_finish_counter_sums(&summary->readings);
     gp_finish_hot_spots(&summary->hot);
     gp_finish_stack_sums(&summary->stacks, summary->reader);
-    gp_ranks_finish(&summary->ranks, catalog, &summary->coverage);
+    gp_ranks_finish(&summary->ranks, catalog, &summary->coverage, busy_of_devices(summary));
     summary->lost_samples = lost_samples(catalog);
     for (size_t i = 0; i < GP_SECTION_COUNT; i++) {
         struct gp_section *section = &summary->sections[i];

@@ -231,7 +231,7 @@ def test_names_stay_text(tmp_path):
 def test_a_recording_without_counters_has_none_of_this():
     recording = Recording(harness.ROOT / "tests/recordings/v2-hip.gpuprof")
     assert not {"bounds", "counters", "readings"} & set(recording.report())
-    assert text_of(recording, "--format", "csv").splitlines()[0].endswith(",nested_ns")
+    assert ",nested_ns,kind," in text_of(recording, "--format", "csv").splitlines()[0]
     assert "Count" not in text_of(recording)
 
 

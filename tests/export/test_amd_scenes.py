@@ -183,4 +183,4 @@ def test_a_wait_inside_another_counts_once(recording):
         (duration(inner) + duration(alone), 1, duration(inner))
     ]
     header = next(csv.reader(gpuprof("report", recording.path, "--format", "csv").stdout.split()))
-    assert header[-3:] == ["whole", "nested", "nested_ns"]
+    assert header[header.index("whole") :][:3] == ["whole", "nested", "nested_ns"]

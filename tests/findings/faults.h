@@ -1,5 +1,5 @@
 /* PROGRAM FINDING planted|mended: a loop with the fault of that name, or with its remedy. The file
- * that includes this has the runtime. Two ranks meet through their standard input and output. */
+ * that includes this has the runtime. Ranks meet through a ring of pipes. */
 #include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define BUFFER_SIZE (16 << 20)
+#define RANKS 4
 
 enum stream {
     MAIN,
@@ -130,15 +131,19 @@ static void slow_steps(int round, bool is_mended)
     pop();
 }
 
+/* On the host, since the ranks share one device. */
 static void rank_imbalance(int round, bool is_mended)
 {
     const char *rank = getenv("RANK");
     char token = (char)round;
-    launch(is_mended ? 1000 : rank && *rank == '1' ? 1900 : 100, false);
-    wait_for_device();
+    push("prepare");
+    usleep(is_mended ? 2000 : rank && *rank == '1' ? 8000 : 0);
+    pop();
+    launch(20, false);
     push("barrier");
-    if (write(STDOUT_FILENO, &token, 1) != 1 || read(STDIN_FILENO, &token, 1) != 1)
-        exit(1);
+    for (int hop = 1; hop < RANKS; hop++)
+        if (write(STDOUT_FILENO, &token, 1) != 1 || read(STDIN_FILENO, &token, 1) != 1)
+            exit(1);
     pop();
 }
 

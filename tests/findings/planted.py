@@ -8,7 +8,7 @@ from harness import record
 
 KINDS = """launch_bound host_work synchronisation pageable_copies tiny_copies serial_copies
 allocation small_grids slow_steps rank_imbalance""".split()
-TWO_RANKS = 'export WORLD_SIZE=2; RANK=0 "$@" <"$0" | RANK=1 "$@" >"$0"'
+RING = 'export WORLD_SIZE=4; RANK=0 "$@" <"$0" | RANK=1 "$@" | RANK=2 "$@" | RANK=3 "$@" >"$0"'
 
 
 def record_fault(folder, faults, kind, state, env=None):
@@ -16,7 +16,7 @@ def record_fault(folder, faults, kind, state, env=None):
     if kind == "rank_imbalance":
         pipe = Path(tempfile.mkdtemp(dir=folder), "pipe")
         os.mkfifo(pipe)
-        command = "sh", "-c", TWO_RANKS, pipe, *command
+        command = "sh", "-c", RING, pipe, *command
     return record(folder, *command, env=env)
 
 

@@ -138,7 +138,7 @@ def test_a_healthy_program_has_no_finding(tmp_path, play):
     [  # The first three copies set up. No more can hide than there is of kernels.
         (copying(PINNED, 10**6, 300, 1000), about(serial_copies=37 * 300)),
         (copying(PINNED, 10**6, 1000, 300), about(serial_copies=40 * 300)),
-        (copying(PAGEABLE, 10**6, 1000, 100), about(pageable_copies=37 * 500 + 40 * 100)),
+        (copying(PAGEABLE, 10**7, 1000, 100), about(pageable_copies=37 * 600 + 40 * 100)),
         (copying(PAGEABLE, 100, 100, 1000), about(tiny_copies=40 * 100)),
     ],
 )
@@ -163,6 +163,22 @@ def test_savings_are_not_summed_over_hosts(tmp_path):
     assert set(alone) == {"slow_steps", "host_work", "serial_copies"}
     job = [Program(rank=rank, host=f"node{rank}").steps(40, play) for rank in range(3)]
     assert savings(tmp_path, *job) == alone
+
+
+def test_ranks_that_take_turns_on_one_device_gain_nothing_from_balance(tmp_path):
+    def play(program, _):
+        if program.rank:
+            waited(lambda _: 1900)(program, 0)
+            program.range("barrier", *program.spend(110))
+        else:
+            program.free = program.now + 1910
+            waited(lambda _: 100)(program, 0)
+            program.range("barrier", *program.spend(4))
+
+    job = [Program(rank=rank).steps(40, play) for rank in range(2)]
+    report = imported(tmp_path, *job).report()
+    assert len(report["devices"]) == 1 and report["imbalance"] > 0.8
+    assert (report["late_ranks"], report["findings"]) == ([], [])
 
 
 def test_balance_saves_what_the_late_rank_has_above_the_mean(tmp_path):

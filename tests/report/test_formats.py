@@ -171,8 +171,11 @@ def test_csv_has_the_fields_of_json(scene, request, tmp_path):
     text = (tmp_path / "r.csv").read_bytes().decode()
     rows = list(csv.DictReader(io.StringIO(text, newline=""), strict=True))
     first = {"name": report["command"], "wall_ns": report["wall_ns"], "whole": True}
+    first |= {key: report[key] for key in ("steady_ns", "findings_note")}
+    rows = [row for row in rows if not row["section"].startswith(("idle", "overhead"))]
+    lists = *SECTIONS, "findings"
     entries = [{"section": "recording", **first}]
-    entries += [{"section": section, **entry} for section in SECTIONS for entry in report[section]]
+    entries += [{"section": section, **entry} for section in lists for entry in report[section]]
     assert len(rows) == len(entries)
     for row, entry in zip(rows, entries):
         assert set(entry) <= set(row) and not any(cell.startswith("=") for cell in row.values())
@@ -222,7 +225,7 @@ def test_no_control_character_reaches_a_terminal(hostile, form):
 @pytest.mark.parametrize(
     "options, message",
     [
-        (["--format", "xml"], "text, csv or json"),
+        (["--format", "xml"], "text, csv, json or html"),
         (["--top", "0"], "whole number"),
         (["--top", "3", "--format", "csv"], "--top is for text"),
         (["--colour"], "unknown option"),

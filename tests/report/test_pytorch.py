@@ -15,6 +15,6 @@ def test_the_figures_are_those_of_the_rows():
 
 
 def test_generic_kernels_show_what_they_compute():
-    text = gpuprof("report", RECORDING.path, env={"COLUMNS": 120, "LINES": 50}).stdout
+    text = gpuprof("report", RECORDING.path, env={"COLUMNS": 120, "LINES": 64}).stdout
     for functor in ("sum_functor", "direct_copy_kernel_cuda", "CUDAFunctor_add", "FillFunctor"):
         assert functor in text

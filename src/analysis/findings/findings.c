@@ -6,12 +6,15 @@
 #include <stdlib.h>
 
 #include "analysis/figures.h"
+#include "analysis/idle/costs.h"
 #include "analysis/summary.h"
 
 #define LEAST_PERCENT 5
 #define LEAST_NS 1000000
 #define LEAST_REPEATS 8 /* fewer are no loop */
 #define LEAST_ROUNDS 4
+#define LEAST_RARE_NS 50000000 /* of host work in fewer gaps: any machine pauses now and then */
+#define PINNED_BYTES_PER_NS 25
 #define NAME_WIDTH 48
 
 #define TIME(ns) gp_duration_figure(ns).text
@@ -21,6 +24,7 @@
 
 struct judge {
     const struct gp_summary *summary;
+    enum gp_api api;
     struct gp_finding *found;   /* by kind */
     struct gp_idle_device idle; /* these two are zeros if no device had timed work */
     struct gp_device_usage usage;
@@ -57,10 +61,19 @@ static void say_name(struct gp_finding *finding, const char *before, const char 
 
 /* ---- Ranks and steps ---- */
 
+static bool is_for_device(const struct gp_wait *wait)
+{
+    return wait->cause && wait->cause->kind == GP_PLACE_KERNEL;
+}
+
 static void find_imbalance(struct judge *judge)
 {
     const struct gp_ranks *ranks = &judge->summary->ranks;
     struct gp_finding *finding = &judge->found[GP_FINDING_RANKS];
+    /* A device that ranks take turns on has as much to do, whoever gives it the work. */
+    if (ranks->takes_turns && judge->summary->idle.working_devices == 1 &&
+        (!ranks->waits.count || is_for_device(ranks->waits.items)))
+        return;
     finding->overlaps = true;
     if (ranks->waits.count) {
         const struct gp_wait *wait = ranks->waits.items;
@@ -74,7 +87,7 @@ static void find_imbalance(struct judge *judge)
         gp_add_ranks(&finding->evidence, &wait->late_ranks);
         say_name(finding, wait->kind > GP_PLACE_RANGE ? " near " : " in ", wait->name);
         SAY(finding, ".");
-        if (!wait->cause || wait->cause->kind != GP_PLACE_KERNEL)
+        if (!is_for_device(wait))
             judge->host_ns = less(judge->host_ns, finding->saving_ns);
     } else if (gp_knows_imbalance(ranks)) {
         const struct gp_rank *busiest = ranks->list.items;
@@ -166,6 +179,9 @@ static uint64_t per_gap(const struct gp_idle_sum *sum, uint64_t ns)
 static void find_idle_time(struct judge *judge)
 {
     const struct gp_idle *idle = &judge->summary->idle;
+    uint64_t flushes_ns =
+        judge->api == GP_API_CUDA && !idle->overhead.why_not ? GP_CUDA_FLUSHES_NS : 0;
+    uint64_t host_flushes_ns = GP_MIN(flushes_ns, idle->causes[GP_IDLE_HOST].synced_ns);
     struct gp_finding *finding;
     if ((finding = from_gaps(judge, GP_FINDING_LAUNCH, GP_IDLE_LAUNCH, LEAST_REPEATS))) {
         const struct gp_idle_sum *sum = &idle->causes[GP_IDLE_LAUNCH];
@@ -179,11 +195,12 @@ static void find_idle_time(struct judge *judge)
         SAY(finding, " The worst stretch is %s long, from %s on.",
             TIME(finding->end_ns - finding->begin_ns), TIME(finding->begin_ns));
     }
-    if ((finding = from_gaps(judge, GP_FINDING_HOST, GP_IDLE_HOST, 1))) {
+    uint64_t least = judge->host_ns < LEAST_RARE_NS ? LEAST_REPEATS : 1;
+    if ((finding = from_gaps(judge, GP_FINDING_HOST, GP_IDLE_HOST, least))) {
         SAY(finding, "It waited %s for the host in %s gap%s", TIME(finding->saving_ns),
             COUNT(finding->count), finding->count == 1 ? "" : "s");
         say_most(finding, judge, GP_IDLE_HOST, " in range ");
-        finding->saving_ns = judge->host_ns;
+        finding->saving_ns = less(judge->host_ns, host_flushes_ns);
     }
     if ((finding = from_gaps(judge, GP_FINDING_SYNC, GP_IDLE_SYNC, LEAST_REPEATS))) {
         SAY(finding,
@@ -192,7 +209,8 @@ static void find_idle_time(struct judge *judge)
             COUNT(finding->count), TIME(finding->saving_ns / finding->count));
         say_most(finding, judge, GP_IDLE_SYNC, " after ");
         finding->saving_ns = less(finding->saving_ns, judge->idle.before_tiny_ns[GP_IDLE_SYNC] +
-                                                          judge->idle.after_pageable_ns);
+                                                          judge->idle.after_pageable_ns +
+                                                          flushes_ns - host_flushes_ns);
     }
     if ((finding = from_gaps(judge, GP_FINDING_ALLOCATION, GP_IDLE_ALLOCATION, LEAST_REPEATS))) {
         SAY(finding, "%s times the device was idle for about %s while the host allocated or freed",
@@ -227,9 +245,9 @@ static void find_copies(struct judge *judge)
         struct gp_finding *finding = &judge->found[GP_FINDING_PAGEABLE];
         uint64_t ns = less(usage->with_pageable.covered_ns, usage->kernels.covered_ns);
         uint64_t blocked_ns = judge->idle.after_pageable_ns;
-        /* Pinned memory is taken to be twice as fast. */
-        from_copies(finding, &usage->pageable, ns / 2 + hide_in_kernels(judge, ns / 2) + blocked_ns,
-                    ns);
+        uint64_t pinned_ns = GP_MIN(ns / 2, usage->pageable.bytes / PINNED_BYTES_PER_NS);
+        from_copies(finding, &usage->pageable,
+                    ns - pinned_ns + hide_in_kernels(judge, pinned_ns) + blocked_ns, ns);
         if (blocked_ns)
             SAY(finding, " They held up the next launches by %s.", TIME(blocked_ns));
     }
@@ -331,13 +349,12 @@ void gp_findings_finish(struct gp_summary *summary)
         findings->note = gp_format("Not looked for: %s.", summary->idle.why_unknown);
         return;
     }
-    struct judge judge = {summary, findings->list, .meeting = ""};
-    enum gp_api api = GP_API_NONE;
+    struct judge judge = {summary, .found = findings->list, .meeting = ""};
     for (size_t i = 0; i < findings->usage.devices.count; i++) {
         if (findings->usage.devices.items[i].all.covered_ns > judge.usage.all.covered_ns) {
             judge.usage = findings->usage.devices.items[i];
             judge.idle = summary->idle.devices.items[i];
-            api = summary->devices.items[i].view->api;
+            judge.api = summary->devices.items[i].view->api;
         }
     }
     judge.host_ns = judge.idle.recurring_ns[GP_IDLE_HOST];
@@ -352,7 +369,7 @@ void gp_findings_finish(struct gp_summary *summary)
     findings->note = note_on(&judge);
 
     for (unsigned kind = 0; kind < GP_FINDING_COUNT; kind++) {
-        describe(&findings->list[kind], kind, api);
+        describe(&findings->list[kind], kind, judge.api);
         findings->count += findings->list[kind].saving_ns >=
                            GP_MAX(findings->steady_ns / 100 * LEAST_PERCENT, LEAST_NS);
     }

@@ -6,6 +6,7 @@
 
 #define GP_RANGE_COST_NS 30
 #define GP_PROCESS_COST_NS 4800000
+#define GP_CUDA_FLUSHES_NS 10000000 /* after the first synchronisations: BURST in cuda/flush.c */
 #define GP_STORM_NS 10000 /* from launch to launch; with more, other code empties the caches */
 
 static const struct gp_costs {
