@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "stand_in.h"
-
 static _Atomic CUresult state = CUDA_ERROR_NOT_INITIALIZED;
 
 static int setting(const char *name, int otherwise)
@@ -40,8 +38,6 @@ CUresult cuGetErrorString(CUresult error, const char **pStr)
 
 CUresult cuDeviceGetCount(int *count)
 {
-    if (stand_in_call_driver)
-        stand_in_call_driver(CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount);
     *count = 1;
     return state;
 }

@@ -3,10 +3,8 @@
  *   cuda-start, cuda-stop   cudaProfilerStart and cudaProfilerStop
  *   blocked                 a wait that lasts until a line has been read
  *   overtaken               a launch, inside which another thread pauses and resumes
- *   together                a launch, inside which another thread launches
  *   instantiate, replay     a graph
  *   state                   prints what CUPTI has been asked for
- *   dropped                 waits until neither launches nor waits have a callback
  *
  * As on the GPU, each end of a call has a callback only if that is on at the time. */
 #include "../windows/paced.h"
@@ -52,20 +50,13 @@ static void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_Ap
 static void call(CUpti_CallbackDomain domain, CUpti_CallbackId id, void (*body)(void))
 {
     static _Atomic uint32_t latest;
-    bool launches = domain == RUNTIME && (id == LAUNCH || id == REPLAY);
-    bool is_heard = stand_in_calls_back(domain, id);
-    if (is_heard || (launches && stand_in_has_traced()))
+    if (stand_in_calls_back(domain, id)) {
         correlation = ++latest;
-    if (is_heard)
         call_back(domain, id, CUPTI_API_ENTER);
+    }
     if (body)
         body();
     call_back(domain, id, CUPTI_API_EXIT);
-}
-
-void stand_in_call_driver(CUpti_CallbackId id)
-{
-    call(CUPTI_CB_DOMAIN_DRIVER_API, id, NULL);
 }
 
 union record {
@@ -144,12 +135,6 @@ static void run_overtaken_kernel(void)
     obey_in_another_thread("start");
 }
 
-static void run_accompanied_kernel(void)
-{
-    obey_in_another_thread("launch");
-    run_kernel();
-}
-
 static void print_state(void)
 {
     printf("state %d %d %d\n", stand_in_calls_back(RUNTIME, LAUNCH),
@@ -170,17 +155,12 @@ int main(int argc, char **argv)
             call(RUNTIME, WAIT, await_line);
         else if (!strcmp(argv[i], "overtaken"))
             call(RUNTIME, LAUNCH, run_overtaken_kernel);
-        else if (!strcmp(argv[i], "together"))
-            call(RUNTIME, LAUNCH, run_accompanied_kernel);
         else if (!strcmp(argv[i], "instantiate"))
             call(RUNTIME, INSTANTIATE, instantiate);
         else if (!strcmp(argv[i], "replay"))
             call(RUNTIME, REPLAY, run_graph);
         else if (!strcmp(argv[i], "state"))
             print_state();
-        else if (!strcmp(argv[i], "dropped"))
-            while (stand_in_calls_back(RUNTIME, LAUNCH) || stand_in_calls_back(RUNTIME, WAIT))
-                usleep(1000);
         else if (!obey(argv[i]))
             return 2;
     }

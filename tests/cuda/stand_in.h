@@ -37,9 +37,6 @@ void stand_in_await_slow_flush(unsigned ms);
 /* In pc_sampling.c, which a test preloads. */
 __attribute__((weak)) void stand_in_sample(const char *line);
 
-/* In paced.c: the callbacks of a call that the stand-in for the driver has got. */
-__attribute__((weak)) void stand_in_call_driver(CUpti_CallbackId id);
-
 /* In rival.c: subscribes as another tool would, and returns the result. */
 int ask(void);
 

@@ -12,7 +12,7 @@ PACED = program("cuda-paced-stand-in")
 STEERED_LIGHT = ("--light", "--paused")
 
 # Whether launches have a callback, kernels have records, and any records were ever on.
-UNTOUCHED, TRACING, SWITCHED_OFF = "0 0 0", "1 1 1", "0 0 1"
+UNTOUCHED, TRACING, SWITCHED_OFF = "0 0 0", "1 1 1", "1 0 1"
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ def go_on(run):
 
 @pytest.mark.parametrize("start, stop", [("cuda-start", "cuda-stop"), ("resume", "pause")])
 @pytest.mark.parametrize("api", ["default", "all"])
-def test_a_pause_has_neither_callbacks_nor_records(paced, start, stop, api):
+def test_a_pause_has_no_records_and_the_first_no_callbacks(paced, start, stop, api):
     words = "launch state" + f" {start} launch state {stop} launch state" * 2
     recording = paced(words, "--paused", "--api", api)
     assert states(recording.result.stdout) == [UNTOUCHED, *[TRACING, SWITCHED_OFF] * 2]
@@ -72,16 +72,10 @@ def test_it_is_started_and_stopped_from_outside(job, env):
     assert launched(Recording(job.path)) == [2, 4, 6]
 
 
-def test_a_call_keeps_its_callback_until_it_returns(paced):
+def test_a_call_that_spans_a_pause_is_recorded_whole(paced):
     recording = paced("start overtaken launch", "--paused")
     assert launched(recording) == [1]
     assert sorted(names_of_calls(recording)) == ["cudaDeviceSynchronize", *["cudaLaunchKernel"] * 2]
-
-
-def test_threads_that_launch_at_once_keep_the_callbacks(paced):
-    recording = paced("start together stop launch state", "--paused")
-    assert states(recording.result.stdout) == ["1 0 1"]
-    assert launched(recording) == [1, 1]
 
 
 def test_a_launch_without_a_record_is_not_blamed_on_a_rival(paced):
@@ -89,7 +83,7 @@ def test_a_launch_without_a_record_is_not_blamed_on_a_rival(paced):
 
 
 def test_a_wait_that_spans_a_switch_belongs_to_its_entry(job, env):
-    words = "blocked launch dropped blocked launch".split()
+    words = "blocked launch blocked launch".split()
     run = job.run(command=[PACED, *words], env=env)
     job.ctl("stop")
     go_on(run)
@@ -100,7 +94,7 @@ def test_a_wait_that_spans_a_switch_belongs_to_its_entry(job, env):
     assert names_of_calls(recording) == ["cudaDeviceSynchronize", "cudaLaunchKernel"]
 
 
-def test_light_counts_launches_that_have_no_callback(paced):
+def test_light_counts_the_launches_between_windows(paced):
     gap = " launch launch launch wait launch until:2"
     recording = paced((gap + " state start launch wait stop") * 8 + gap, *STEERED_LIGHT)
     assert set(states(recording.result.stdout)) == {SWITCHED_OFF}

@@ -26,7 +26,7 @@ add_custom_command(OUTPUT signatures.c
 file(GLOB serving CONFIGURE_DEPENDS subscribers/*.c)
 gpuprof_backend(cuda buffers.c callbacks.c calls.c devices.c diagnose.c flush.c functions.c inject.c
                 layout.c module.c libraries.c names.c pc_contexts.c pc_cubins.c pc_diagnose.c
-                pc_session.c search.c skipped.c switching.c watch.c ${serving}
+                pc_session.c search.c switching.c watch.c ${serving}
                 ${CMAKE_CURRENT_BINARY_DIR}/signatures.c)
 target_link_libraries(gpuprof-cuda PRIVATE cuda-headers)
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "agent/counting.h"
+#include "agent/windows.h"
 #include "backends/cuda/functions.h"
 #include "backends/cuda/subscribers/serving.h"
 
@@ -85,20 +86,15 @@ static enum treatment enter_outermost(struct gp_cuda_function *function,
     if (function->role == GP_CUDA_START_PROFILER)
         set_pause(false);
     thread.pauses = gp_cuda_pauses_so_far();
-    thread.is_muted = !gp_cuda_follow_pause() || !gp_cuda_open_call(function);
-    if (is_light)
-        gp_cuda_note_light_call(call->correlationId,
-                                function->definition.flags & GP_FUNCTION_LAUNCHES, thread.is_muted);
+    thread.is_muted = !gp_cuda_follow_pause();
+    if (is_light && function->definition.flags & GP_FUNCTION_LAUNCHES)
+        gp_count_launch(!thread.is_muted);
     if (thread.is_muted && gp_cuda_serves_work)
         gp_cuda_mute_work();
     if (function->role == GP_CUDA_DESTROY_CONTEXT)
         gp_cuda_flush();
     if (thread.is_muted)
         return MUTED;
-    /* CUPTI 13 has stopped calling back after callbacks were switched under such threads. */
-    if (function->role == GP_CUDA_KERNEL_LAUNCH && function->open_calls > 1 &&
-        !gp_cuda_keeps_callbacks())
-        gp_cuda_keep_callbacks();
     bool is_new = function->role == GP_CUDA_KERNEL_LAUNCH && gp_cuda_kernel_is_new(call);
     return is_new ? NEW_KERNEL : OUTERMOST;
 }
@@ -111,8 +107,7 @@ static enum treatment enter(bool is_runtime, struct gp_cuda_function *function,
     enum treatment treatment;
     /* The driver calls that carry out a runtime call share its correlation id. */
     if (call->correlationId == thread.runtime_call) {
-        bool is_wanted = wants_nested_calls && !thread.is_muted;
-        treatment = is_wanted && gp_cuda_open_call(function) ? NESTED : DROPPED;
+        treatment = wants_nested_calls && !thread.is_muted ? NESTED : DROPPED;
     } else {
         if (is_runtime)
             thread.runtime_call = call->correlationId;
@@ -146,13 +141,10 @@ static void leave(struct gp_cuda_function *function, enum treatment treatment,
                   const CUpti_CallbackData *call)
 {
     const int32_t *result = function->role == GP_CUDA_NO_STATUS ? NULL : call->functionReturnValue;
-    if (treatment >= NESTED) {
-        if (result)
-            gp_call_return(*result);
-        else
-            gp_call_return_void();
-        function->open_calls--;
-    }
+    if (treatment >= NESTED && result)
+        gp_call_return(*result);
+    else if (treatment >= NESTED)
+        gp_call_return_void();
     if (!result || treatment == NESTED || treatment == DROPPED)
         return;
     if (function->role == GP_CUDA_END_CAPTURE)
@@ -242,8 +234,6 @@ static void follow_resource(CUpti_CallbackId id, const CUpti_ResourceData *resou
 static void follow_call(bool is_runtime, CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     bool is_served = gp_cuda_serves && !thread.hidden;
-    if (is_light && call->callbackSite == CUPTI_API_ENTER)
-        gp_cuda_count_skipped_before(call->correlationId);
     if (is_served && call->callbackSite == CUPTI_API_ENTER)
         gp_cuda_serve_entry(is_runtime, id, call);
     if (!is_runtime && counts_kernels)
@@ -318,11 +308,8 @@ void gp_cuda_trace_calls(const struct gp_options *options)
         follow_for_counting(gp_counting());
     else if (gp_cuda_prepare_pc_sampling())
         follow_for_pc_sampling();
-    if (gp_counting() || samples_kernels)
-        gp_cuda_keep_callbacks();
-    gp_cuda_select_callbacks(options);
-    if (is_light)
-        gp_cuda_prepare_to_skip();
+    gp_cuda_select_callbacks(options,
+                             !gp_is_paused() || is_light || gp_counting() || samples_kernels);
     follow_resources_of(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
     gp_cuda_add_callback(STATE_DOMAIN, STATE_FATAL_ERROR);
 }

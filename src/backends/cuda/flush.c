@@ -51,8 +51,6 @@ static void flush_once(bool was_asked)
     knows_devices = knows_devices || gp_cuda_define_devices();
     if (is_last)
         gp_cuda_stop_following_switches();
-    gp_cuda_update_callbacks(); /* a call may have been open when the pause began */
-    gp_cuda_count_skipped();
     if (gp_cuda_counts_kernels())
         gp_cuda_flush_between_launches(flush, was_asked);
     else

@@ -23,21 +23,7 @@ enum gp_cuda_role {
 struct gp_cuda_function {
     struct gp_function definition;
     enum gp_cuda_role role;
-    /* For callbacks.c */
-    bool is_kept; /* during a pause */
-    _Atomic bool is_followed;
-    _Atomic uint32_t open_calls; /* recorded ones */
 };
-
-/* False if its callback is being dropped, so that the call's exit might not be heard. */
-static inline bool gp_cuda_open_call(struct gp_cuda_function *function)
-{
-    function->open_calls++;
-    if (function->is_followed)
-        return true;
-    function->open_calls--;
-    return false;
-}
 
 /* From CUPTI's name for a function. NULL if `options` leave it out. It is never freed. */
 struct gp_cuda_function *gp_cuda_select_function(const char *versioned_name,

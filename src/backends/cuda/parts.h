@@ -39,7 +39,6 @@ void gp_cuda_stop_following_switches(void);
 
 /* Switches CUPTI's records off for a pause, and on after it. False unless they are on. */
 bool gp_cuda_follow_pause(void);
-bool gp_cuda_records_are_off(void);
 
 /* Changes before the records are switched off. */
 uint32_t gp_cuda_pauses_so_far(void);
@@ -58,17 +57,6 @@ void gp_cuda_keep_records(void);
 
 /* With --light, before and after each call that instantiates a graph. */
 void gp_cuda_note_instantiation(bool begins);
-
-/* ---- skipped.c: for --light ---- */
-
-void gp_cuda_prepare_to_skip(void);
-
-/* First of all at each entry; then for each outermost call that the recording follows. */
-void gp_cuda_count_skipped_before(uint32_t correlation);
-void gp_cuda_note_light_call(uint32_t correlation, bool launches, bool is_muted);
-
-/* Brings the count up to date, in any run. From a hidden thread. */
-void gp_cuda_count_skipped(void);
 
 /* ---- buffers.c ---- */
 
@@ -100,17 +88,14 @@ extern struct gp_cuda_function *gp_cuda_functions[2][GP_CUDA_CALLBACK_LIMIT];
 
 bool gp_cuda_subscribe(CUpti_CallbackFunc callback, struct gp_cuda_failure *failure);
 bool gp_cuda_is_attached(void);
-void gp_cuda_select_callbacks(const struct gp_options *options);
 
-/* Drops them during a pause, once the records are off, and restores them after it. */
-void gp_cuda_update_callbacks(void);
+/* Without `needs_all`, only those that a pause needs are on until the next function is called. */
+void gp_cuda_select_callbacks(const struct gp_options *options, bool needs_all);
+void gp_cuda_follow_all_calls(void);
+bool gp_cuda_follows_all_calls(void);
 
-/* From now on a pause drops none. */
-void gp_cuda_keep_callbacks(void);
-bool gp_cuda_keeps_callbacks(void);
-
-/* Switches one on for good. The second is for counting and subscribers, and keeps all others too.
- * The recording gets no more than it has asked for. */
+/* The second is for counting and subscribers, and follows all calls too. The recording gets no
+ * more than it has asked for. */
 void gp_cuda_add_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 void gp_cuda_enable_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 

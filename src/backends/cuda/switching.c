@@ -21,6 +21,7 @@ static _Atomic enum activity {
     SWITCHING
 } activity;
 static _Atomic uint32_t pauses;
+static _Atomic bool is_exiting;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* contended by counting and graphs */
 static struct {
@@ -93,11 +94,6 @@ void gp_cuda_note_instantiation(bool begins)
     switch_and_unlock();
 }
 
-bool gp_cuda_records_are_off(void)
-{
-    return activity == OFF;
-}
-
 uint32_t gp_cuda_pauses_so_far(void)
 {
     return pauses;
@@ -106,7 +102,7 @@ uint32_t gp_cuda_pauses_so_far(void)
 static void switch_activity(enum activity wanted)
 {
     if (wanted == ON) {
-        gp_cuda_update_callbacks();  /* another thread may be halfway through them */
+        gp_cuda_follow_all_calls();  /* another thread may be halfway through them */
         gp_cuda_await_pc_sampling(); /* it may still be ending, behind a long kernel */
         /* Records that CUPTI still has from the window before may otherwise get no times. */
         gp_cuda_flush_within(FLUSH_PATIENCE_NS);
@@ -121,8 +117,6 @@ static void switch_activity(enum activity wanted)
     activity = wanted;
     if (wanted == ON)
         gp_cuda_await_pc_sampling();
-    else
-        gp_cuda_update_callbacks();
 }
 
 bool gp_cuda_follow_pause(void)
@@ -142,8 +136,8 @@ CUptiResult gp_cuda_start_records(const struct gp_foreign_layout *layout)
 {
     pthread_mutex_lock(&lock);
     records.layout = layout;
-    /* Sampling can start only after tracing, and skipped.c needs CUPTI to number the launches. */
-    records.is_paused = gp_is_paused() && !gp_cuda_keeps_callbacks() && !gp_cuda_is_light();
+    /* Sampling can start only after tracing, and only a call switches them off again. */
+    records.is_paused = !gp_cuda_follows_all_calls();
     CUptiResult result = switch_kinds();
     if (result != CUPTI_SUCCESS)
         records.layout = NULL;
@@ -167,25 +161,24 @@ static void prepare_first_records(void)
 
 static void follow_switch(void)
 {
-    if (!gp_is_paused())
+    if (!gp_is_paused() && !is_exiting) {
         prepare_first_records();
+        gp_cuda_follow_all_calls();
+    }
     gp_cuda_note_pause();
-    gp_cuda_update_callbacks();
 }
 
 void gp_cuda_stop_following_switches(void)
 {
-    gp_cuda_keep_callbacks();
-    pthread_mutex_lock(&lock);
-    records.was_ever_on = true;
-    pthread_mutex_unlock(&lock);
+    is_exiting = true;
 }
 
 void gp_cuda_follow_switches(void)
 {
     int error = gp_follow_switches(follow_switch);
     if (error) {
-        gp_cuda_keep_callbacks();
+        prepare_first_records();
+        gp_cuda_follow_all_calls();
         gp_notice(GP_NOTE, GP_CUDA_SOURCE,
                   "a pause costs more than it need, since a thread did not start: %s; raise the "
                   "limit on threads (ulimit -u)",
