@@ -90,10 +90,9 @@ static bool shares_number(const struct gp_summary *summary, const struct gp_devi
     return false;
 }
 
-static void add_device(struct gp_grid *grid, const struct gp_summary *summary,
-                       const struct gp_device_summary *device, bool with_host)
+char *gp_device_label(const struct gp_summary *summary, const struct gp_device *view,
+                      bool with_host)
 {
-    const struct gp_device *view = device->view;
     struct gp_bytes name = {0};
     if (with_host)
         gp_bytes_print(&name, "%s ", view->process->host);
@@ -102,8 +101,15 @@ static void add_device(struct gp_grid *grid, const struct gp_summary *summary,
         gp_bytes_print(&name, " [%s]", view->identity);
     if (*view->name)
         gp_bytes_print(&name, ": %s", view->name);
-    struct gp_grid_line *line = gp_add_grid_line(grid, "%s", (const char *)name.items);
-    free(name.items);
+    return (char *)name.items;
+}
+
+static void add_device(struct gp_grid *grid, const struct gp_summary *summary,
+                       const struct gp_device_summary *device, bool with_host)
+{
+    char *label = gp_device_label(summary, device->view, with_host);
+    struct gp_grid_line *line = gp_add_grid_line(grid, "%s", label);
+    free(label);
     add_note(line, device->process_count > 1 ? device->process_count : 0, "processes");
     add_note(line, device->untimed, "not timed");
 

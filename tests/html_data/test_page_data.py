@@ -176,6 +176,20 @@ def test_work_far_outside_the_run_still_counts(tmp_path):
     assert [lane["total_ns"] for lane in data["timeline"]["lanes"]] == [2100, 2100]
 
 
+def test_when_names_fill_the_memory_the_longest_keep_their_lanes(tmp_path):
+    job = Job(1)
+    for _ in range(2):
+        job.work("long", 5, kind="kernel")
+        for i in range(800):
+            job.work(f"short {i}", 0.001, kind="kernel")
+        job.work(None, 100)
+    job.work("late", 3, kind="kernel")
+    recording = job.record(tmp_path)
+    data, kernels = data_of(recording), spans(recording, "kernels")
+    for name in "long", "late":
+        assert_lane(data, "kernel", name, named(kernels, name), spans(recording, "processes"))
+
+
 def job_of(ranks, steps):
     job = Job(ranks)
     for _ in range(steps):
@@ -201,7 +215,8 @@ def test_hosts_lie_on_one_axis(tmp_path, options):
         assert all(values[i] == (1000 * used[i] // room[i] if room[i] else None) for i in flat)
 
     lanes = [lane for lane in timeline["lanes"] if lane["kind"] == "kernels"]
-    for lane, device in zip(lanes, data["devices"], strict=True):
+    devices = sorted(data["devices"], key=lambda device: device["host"])
+    for lane, device in zip(lanes, devices, strict=True):
         ranks = {row["rank"] for row in data["ranks"] if row["host"] == device["host"]}
         assert lane["group"].startswith(device["host"]) and lane["total_ns"] == device["busy_ns"]
         own = [union(row for row in rows if row[1] in ranks) for rows in (kernels, lives)]

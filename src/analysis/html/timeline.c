@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/html/overview_state.h"
+#include "analysis/report.h"
 
 #define FULL 1000
 #define MOST_VALUES 280000 /* of all lanes, at five bytes at most */
@@ -135,24 +136,37 @@ static void add_device_lanes(struct lanes *lanes, char *group, const struct gp_t
     free(group);
 }
 
+struct labelled {
+    char *label;
+    size_t device;
+};
+
+static int by_label(const void *left, const void *right)
+{
+    const struct labelled *a = left, *b = right;
+    int order = strverscmp(a->label, b->label);
+    return order ? order : GP_COMPARE(a->device, b->device);
+}
+
 static void add_devices(struct lanes *lanes, const struct gp_summary *summary)
 {
     const struct gp_track *tracks = summary->overview->tracks;
     size_t count = summary->devices.count, working = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct gp_device *view = summary->devices.items[i].view;
-        bool with_host = summary->catalog->host_count > 1;
-        working += summary->devices.items[i].busy.all.count > 0;
-        if (count <= GP_DEVICES_APART)
-            add_device_lanes(lanes,
-                             gp_format("%s%s%s %u: %s", with_host ? view->process->host : "",
-                                       with_host ? " " : "", gp_api_name(view->api), view->number,
-                                       view->name),
-                             tracks + gp_device_tracks(i), 1);
-    }
-    if (count > GP_DEVICES_APART)
+    if (count > GP_DEVICES_APART) {
+        for (size_t i = 0; i < count; i++)
+            working += summary->devices.items[i].busy.all.count > 0;
         add_device_lanes(lanes, gp_format("Mean of %zu devices", working),
                          tracks + gp_device_tracks(0), GP_DEVICES_APART + 1);
+        return;
+    }
+    struct labelled order[GP_DEVICES_APART];
+    bool with_host = summary->catalog->host_count > 1;
+    for (size_t i = 0; i < count; i++)
+        order[i] = (struct labelled){
+            gp_device_label(summary, summary->devices.items[i].view, with_host), i};
+    qsort(order, count, sizeof *order, by_label);
+    for (size_t i = 0; i < count; i++)
+        add_device_lanes(lanes, order[i].label, tracks + gp_device_tracks(order[i].device), 1);
 }
 
 /* The first of a section whose tracks have all of their time. */
