@@ -181,6 +181,16 @@ def test_ranks_that_take_turns_on_one_device_gain_nothing_from_balance(tmp_path)
     assert (report["late_ranks"], report["findings"]) == ([], [])
 
 
+def test_a_slow_start_is_no_imbalance(tmp_path):
+    job = [Program(rank=rank, host=f"node{rank}") for rank in range(4)]
+    for program in job:
+        program.range("load", *program.spend(3 * 10**6 if program.rank == 2 else 10))
+        program.range("barrier", *program.spend(10 if program.rank == 2 else 3 * 10**6))
+        program.steps(40, lambda program, _: program.run(1000, "first run"))
+    report = imported(tmp_path, *job).report()
+    assert (report["late_ranks"], report["findings"]) == ([2], [])
+
+
 def test_balance_saves_what_the_late_rank_has_above_the_mean(tmp_path):
     def play(program, _):
         waited(lambda _: 5000 if program.rank == 2 else 1000)(program, 0)

@@ -66,17 +66,28 @@ static bool is_for_device(const struct gp_wait *wait)
     return wait->cause && wait->cause->kind == GP_PLACE_KERNEL;
 }
 
+/* A few waits for another rank's host are start-up, unless the host does all the work. */
+static const struct gp_wait *longest_wait(const struct gp_summary *summary)
+{
+    for (size_t i = 0; i < summary->ranks.waits.count; i++) {
+        const struct gp_wait *wait = &summary->ranks.waits.items[i];
+        if (wait->count >= LEAST_ROUNDS || is_for_device(wait) || !summary->idle.working_devices)
+            return wait;
+    }
+    return NULL;
+}
+
 static void find_imbalance(struct judge *judge)
 {
     const struct gp_ranks *ranks = &judge->summary->ranks;
+    const struct gp_wait *wait = longest_wait(judge->summary);
     struct gp_finding *finding = &judge->found[GP_FINDING_RANKS];
     /* A device that ranks take turns on has as much to do, whoever gives it the work. */
     if (ranks->takes_turns && judge->summary->idle.working_devices == 1 &&
-        (!ranks->waits.count || is_for_device(ranks->waits.items)))
+        (!wait || is_for_device(wait)))
         return;
     finding->overlaps = true;
-    if (ranks->waits.count) {
-        const struct gp_wait *wait = ranks->waits.items;
+    if (wait) {
         /* The others would have to take their share of the late ones' work. */
         uint64_t ns = part_of(wait->gap_ns, less(ranks->list.count, wait->late_ranks.count),
                               ranks->list.count);

@@ -9,8 +9,8 @@
 
 #define SERIES_LIMIT 2048 /* on a host */
 #define DEPTH_LIMIT 3
-#define LEAST_FIRST_NS 50000 /* shorter ranges begin no series */
-#define WARM_UP_STEPS 4      /* at most */
+#define LEAST_STEP_NS 50000 /* of the first, and of the usual one */
+#define WARM_UP_STEPS 4     /* at most */
 #define LEAST_STEPS 8
 #define LEAST_PERIOD 100 /* numbers that come again sooner are of layers or phases, not steps */
 #define SLOW_FACTOR 2
@@ -60,7 +60,7 @@ void gp_steps_take_range(struct gp_steps *steps, const struct gp_range_row *row)
     uint64_t ns = span->end_ns - span->begin_ns;
     struct gp_series *series = gp_table_get_pointer(&steps->index, key);
     if (!series) {
-        if (ns < LEAST_FIRST_NS || steps->series.count == SERIES_LIMIT)
+        if (ns < LEAST_STEP_NS || steps->series.count == SERIES_LIMIT)
             return;
         series = *GP_APPEND(steps->series) = gp_allocate(sizeof *series);
         gp_table_put(&steps->index, key, (uintptr_t)series);
@@ -106,7 +106,8 @@ static void find_slow_steps(struct gp_series *series)
             sums->excess_ns += bucket->ns - sums->usual_ns * bucket->count;
         }
     }
-    if (3 * sums->slow_count > sums->count) /* then it is two kinds of work under one name */
+    bool is_two_kinds = 3 * sums->slow_count > sums->count;
+    if (is_two_kinds || sums->usual_ns < LEAST_STEP_NS)
         sums->excess_ns = 0;
     if (series->is_numbered) {
         char *pattern = gp_pattern_of(sums->name);

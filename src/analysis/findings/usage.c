@@ -28,6 +28,8 @@ static bool add_if_narrow(struct gp_device_usage *device, const struct gp_work_r
         *name_ns = COLLECTIVE;
     if (*name_ns == COLLECTIVE)
         return false;
+    if (!device->narrow.count)
+        device->wide_kernels = device->kernels;
     add_to(&device->narrow, row);
     device->filled_ns += (double)ns * workgroups / device->compute_units;
     *name_ns += ns;
@@ -47,11 +49,14 @@ static void take_kernel(struct gp_device_usage *device, const struct gp_work_row
         const char *units = gp_property(row->stream->device->processor, "cu_count");
         device->compute_units = units ? (uint16_t)strtoul(units, NULL, 10) : 0;
     }
+    bool is_narrow = row->end_ns - row->begin_ns >= LEAST_NARROW_NS && add_if_narrow(device, row);
+    if (!is_narrow && device->narrow.count)
+        gp_union_add(&device->wide_kernels, interval);
     gp_union_add(&device->kernels, interval);
+    if (!device->copies.count)
+        return;
     gp_union_add(&device->with_pageable, interval);
     gp_union_add(&device->with_serial, interval);
-    if (row->end_ns - row->begin_ns < LEAST_NARROW_NS || !add_if_narrow(device, row))
-        gp_union_add(&device->wide_kernels, interval);
     device->rounds += device->follows_copy;
     device->follows_copy = false;
     device->looped = device->serial;
@@ -66,6 +71,8 @@ static void take_transfer(struct gp_device_usage *device, const struct gp_work_r
     if (*seen < SETTING_UP_COPIES) {
         ++*seen;
     } else if (is_pageable || device->kernels.count) {
+        if (!device->copies.count)
+            device->with_pageable = device->with_serial = device->kernels;
         add_to(is_pageable ? &device->pageable : &device->serial, row);
         if (is_pageable)
             gp_union_add(&device->with_pageable, interval);

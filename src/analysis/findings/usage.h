@@ -12,7 +12,8 @@ struct gp_work_sum {
 };
 
 /* `pageable` and `serial` are copies between host and device that are neither tiny nor among the
- * first of their size. Each union holds the one before, so that no time is in two differences. */
+ * first of their size. Each union holds the one before, so that no time is in two differences.
+ * A union is kept up only from when it differs from `kernels`. */
 struct gp_device_usage {
     struct gp_union kernels, with_pageable, with_serial, all;
     struct gp_union copies; /* pageable and serial */
