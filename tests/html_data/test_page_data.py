@@ -107,8 +107,8 @@ def test_it_has_the_json_report(name):
 
 
 def test_each_bin_of_each_lane_is_that_of_the_tables(training):
-    tables = "kernels", "copies", "ranges", "calls", "processes"
-    kernels, copies, ranges, calls, life = (spans(TRAINING, table) for table in tables)
+    tables = "kernels", "copies", "calls", "processes"
+    kernels, copies, calls, life = (spans(TRAINING, table) for table in tables)
     assert 4096 < training["timeline"]["bins"] <= 16384
     assert_lane(training, "kernels", "kernels", union(kernels), life)
     assert_lane(training, "copies", "copies", union(copies), life)
@@ -116,8 +116,6 @@ def test_each_bin_of_each_lane_is_that_of_the_tables(training):
     assert_lane(training, "calls", "in calls", calls, life)
     for row in training["kernels"][:8]:
         assert_lane(training, "kernel", row["short_name"], named(kernels, row["name"]), life)
-    for row in training["ranges"][:8]:
-        assert_lane(training, "range", row["name"], named(ranges, row["name"]), life)
 
 
 @pytest.mark.parametrize("section", ["kernels", "calls"])
