@@ -238,7 +238,7 @@ typedef void gp_row_putter(void *writer, const struct list *list, const struct r
 void gp_put_sampled(const struct gp_summary *summary, const struct list *list, gp_row_putter *put,
                     void *writer);
 
-/* ranks_rows.c: likewise for RANKED and LAST. */
+/* ranks/rows.c: likewise for RANKED and LAST. */
 void gp_put_ranked(const struct gp_summary *summary, const struct list *list, gp_row_putter *put,
                    void *writer);
 

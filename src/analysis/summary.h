@@ -10,7 +10,7 @@
 #include "analysis/hot_spots.h"
 #include "analysis/html/overview.h"
 #include "analysis/idle/idle.h"
-#include "analysis/ranks.h"
+#include "analysis/ranks/ranks.h"
 #include "analysis/stack_sums.h"
 #include "reader/hosts.h"
 

@@ -240,13 +240,17 @@ void gp_take_rows(struct gp_tally *tally)
     gp_idle_begin(&summary->idle, reader);
     if (summary->overview)
         gp_overview_begin(summary->overview, reader);
+    const struct gp_visitor post_mortem = {&summary->ranks.post_mortem, gp_post_mortem_take_call,
+                                           gp_post_mortem_take_range,
+                                           .work = gp_post_mortem_take_work};
     gp_reader_read(reader, &(struct gp_visitor){.context = tally,
                                                 .call = take_call,
                                                 .range = take_range,
                                                 .work = take_work,
                                                 .reading = take_reading,
                                                 .sample = take_sample,
-                                                .host_sample = take_host_sample});
+                                                .host_sample = take_host_sample,
+                                                .left_out = &post_mortem});
     gp_close_estimator(tally->estimator);
     summary->lacks_owners = summary->catalog->range_path_count >= GP_RANGE_PATH_LIMIT;
     finish_devices(summary);

@@ -322,9 +322,10 @@ struct gp_visitor {
     void (*reading)(void *context, const struct gp_reading_row *row);
     void (*sample)(void *context, const struct gp_sample_row *row);
     void (*host_sample)(void *context, const struct gp_host_sample_row *row);
-    bool checks_samples;  /* they are read even if no callback wants them */
-    bool wants_arguments; /* as text, and as values */
-    bool wants_values;    /* only as values, which is faster; text if that is all there is */
+    const struct gp_visitor *left_out; /* gets the calls, ranges and work that filters drop */
+    bool checks_samples;               /* they are read even if no callback wants them */
+    bool wants_arguments;              /* as text, and as values */
+    bool wants_values; /* only as values, which is faster; text if that is all there is */
 };
 
 struct gp_reader;

@@ -145,6 +145,13 @@ struct gp_name gp_selected_name(struct gp_reader *reader, const struct gp_select
             (selector)->visitor.kind((selector)->visitor.context, row);    \
     } while (0)
 
+#define LEAVE_OUT(selector, kind, row)                                    \
+    do {                                                                  \
+        const struct gp_visitor *left_out = (selector)->visitor.left_out; \
+        if (left_out)                                                     \
+            left_out->kind(left_out->context, row);                       \
+    } while (0)
+
 static bool meets_ranges(struct gp_selector *selector, const struct gp_process *process,
                          uint64_t begin_ns, uint64_t end_ns)
 {
@@ -196,12 +203,12 @@ static void select_work(void *context, const struct gp_work_row *row)
     struct gp_reader *reader = context;
     struct gp_selector *selector = reader->selector;
     if (!selects_place(selector->selection, row) || !was_launched_in_ranges(selector, row) ||
-        !KEEPS(selector, work, row))
+        !KEEPS(selector, work, row) || (is_kernel(row) && !keeps_name(selector, row))) {
+        LEAVE_OUT(selector, work, row);
         return;
+    }
     struct gp_work_row renamed = *row;
     if (is_kernel(row)) {
-        if (!keeps_name(selector, row))
-            return;
         renamed.name = gp_selected_name(reader, selector->selection, row);
         if (renamed.name.text != row->name.text)
             renamed.short_name = renamed.name;
@@ -219,6 +226,8 @@ static void select_call(void *context, const struct gp_call_row *row)
         is_in_ranges(selector, row->span.thread->process, row->span.begin_ns) &&
         KEEPS(selector, call, row))
         PASS_ON(selector, call, row);
+    else
+        LEAVE_OUT(selector, call, row);
 }
 
 static void select_range(void *context, const struct gp_range_row *row)
@@ -231,6 +240,8 @@ static void select_range(void *context, const struct gp_range_row *row)
     if (meets_ranges(selector, process, span->begin_ns, span->begin_ns + slack_ns) &&
         KEEPS(selector, range, row))
         PASS_ON(selector, range, row);
+    else
+        LEAVE_OUT(selector, range, row);
 }
 
 static void select_reading(void *context, const struct gp_reading_row *row)

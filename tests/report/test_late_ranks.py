@@ -104,6 +104,24 @@ def test_noise_is_no_imbalance(tmp_path, count, rounds):
         assert verdict(job.record(tmp_path)) == ([], None)
 
 
+@pytest.mark.parametrize("rounds", [3, 40])
+@pytest.mark.parametrize("stall_ms, late", [(20, []), (2000, [3])])
+def test_a_few_stalls_count_only_beyond_those_of_a_busy_host(tmp_path, rounds, stall_ms, late):
+    job = Job(8)
+    for step in range(rounds):
+        job.work("solve", slow([3], stall_ms if step % 10 == 1 else 0.5, 0.5))
+        job.meet("barrier")
+    assert verdict(job.record(tmp_path))[0] == late
+
+
+def test_stalls_do_not_hide_a_rank_that_is_late_by_habit(tmp_path):
+    job = Job(8)
+    for step in range(40):
+        job.work("solve", slow([3], 100 if step == 9 else 5, 0.5))
+        job.meet("barrier")
+    assert verdict(job.record(tmp_path))[0] == [3]
+
+
 @pytest.mark.parametrize("rounds", [1, STEPS])
 def test_a_late_start_is_not_slowness(tmp_path, rounds):
     job = Job(4)

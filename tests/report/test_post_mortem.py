@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import json
 import os
 import re
 import signal
@@ -97,6 +98,10 @@ def test_the_killed_rank_and_the_hung_one_come_first(tmp_path):
         for r in range(8)
     ]
     assert report["missing_ranks"] == [8]
+    for option in "--kernel=gemm", "--call=cudaFree", "--device=9", "--range=load":
+        filtered = json.loads(text_of(job.recording, "--format=json", option))
+        for part in "post_mortem", "open_spans", "unfinished_work":
+            assert filtered[part] == report[part], option
     assert open_in(report, 5) == ["step", "load", "cudaMemcpy"]
     section = re.sub(r"pid \d+", "pid P", section_of(job.recording, COLUMNS=200))
     assert section.splitlines()[0] == (

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/durations.h"
-#include "analysis/ranks_places.h"
+#include "analysis/ranks/places.h"
 #include "format/hash.h"
 
 #define SERIES_LIMIT 2048 /* on a host */

@@ -4,7 +4,7 @@
 
 #include "analysis/counter_sums.h"
 #include "analysis/idle/idle.h"
-#include "analysis/ranks_places.h"
+#include "analysis/ranks/places.h"
 
 #define SETTING_UP_COPIES 3   /* of each size, within a factor of two */
 #define LEAST_NARROW_NS 20000 /* a shorter kernel would gain little from more workgroups */

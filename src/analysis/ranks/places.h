@@ -30,6 +30,7 @@ struct gp_visits {
     uint64_t stretch_ns;  /* from the end of the first to that of the last */
     uint64_t mean_end_ns; /* of the steady ones */
     float scatter_ns;     /* the standard deviation of steady_ns, were the visits independent */
+    float mean_bits;      /* of the logarithms of their lengths, which a few stalls hardly move */
     uint32_t count : 29;
     uint32_t kind : 3;
 };

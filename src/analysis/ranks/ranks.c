@@ -1,4 +1,4 @@
-#include "analysis/ranks.h"
+#include "analysis/ranks/ranks.h"
 
 #include <stdlib.h>
 
@@ -58,7 +58,6 @@ static struct gp_rank_tally *note_event(struct gp_ranks *ranks, const struct gp_
 static void add_span(struct gp_ranks *ranks, enum gp_place_kind kind, struct gp_name name,
                      const struct gp_span *span, bool is_place)
 {
-    gp_post_mortem_take_span(&ranks->post_mortem, span, name, kind == GP_PLACE_CALL);
     struct gp_rank_tally *tally = note_event(ranks, span->thread->process, span->begin_ns,
                                              span->unfinished ? span->begin_ns : span->end_ns);
     if (tally && is_place && !span->unfinished && !span->is_cut)
@@ -67,11 +66,13 @@ static void add_span(struct gp_ranks *ranks, enum gp_place_kind kind, struct gp_
 
 void gp_ranks_add_call(struct gp_ranks *ranks, const struct gp_call_row *row)
 {
+    gp_post_mortem_take_call(&ranks->post_mortem, row);
     add_span(ranks, GP_PLACE_CALL, row->name, &row->span, !row->is_inner);
 }
 
 void gp_ranks_add_range(struct gp_ranks *ranks, const struct gp_range_row *row)
 {
+    gp_post_mortem_take_range(&ranks->post_mortem, row);
     add_span(ranks, GP_PLACE_RANGE, row->name, &row->span, !row->is_mark);
 }
 

@@ -1,4 +1,4 @@
-#include "analysis/ranks_text.h"
+#include "analysis/ranks/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

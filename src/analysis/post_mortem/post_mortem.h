@@ -1,7 +1,7 @@
 /* What each process was doing when it ended, or is doing now. Its life cycle is that of gp_ranks.
  */
-#ifndef GP_ANALYSIS_POST_MORTEM_H
-#define GP_ANALYSIS_POST_MORTEM_H
+#ifndef GP_ANALYSIS_POST_MORTEM_POST_MORTEM_H
+#define GP_ANALYSIS_POST_MORTEM_POST_MORTEM_H
 
 #include "analysis/figures.h"
 #include "reader/parcel.h"
@@ -64,15 +64,18 @@ struct gp_post_mortem {
 
 /* Returns whether it needs the host's rows. It does if there are ranks. */
 bool gp_post_mortem_begin(struct gp_post_mortem *post_mortem, const struct gp_catalog *catalog);
-void gp_post_mortem_take_span(struct gp_post_mortem *post_mortem, const struct gp_span *span,
-                              struct gp_name name, bool is_call);
-void gp_post_mortem_take_work(struct gp_post_mortem *post_mortem, const struct gp_work_row *row);
+
+/* Filters must not hide rows from these, or a process would seem silent. */
+void gp_post_mortem_take_call(void *post_mortem, const struct gp_call_row *row);
+void gp_post_mortem_take_range(void *post_mortem, const struct gp_range_row *row);
+void gp_post_mortem_take_work(void *post_mortem, const struct gp_work_row *row);
+
 void gp_post_mortem_save(const struct gp_post_mortem *post_mortem, struct gp_parcel *parcel);
 void gp_post_mortem_merge(struct gp_post_mortem *post_mortem, struct gp_parcel *parcel);
 void gp_last_state_free(struct gp_last_state *state);
 void gp_post_mortem_free(struct gp_post_mortem *post_mortem);
 
-/* post_mortem_groups.c: leaves no states if the job ended in good order. */
+/* groups.c: leaves no states if the job ended in good order. */
 void gp_post_mortem_finish(struct gp_post_mortem *post_mortem, const struct gp_catalog *catalog);
 
 static inline bool gp_has_post_mortem(const struct gp_post_mortem *post_mortem)

@@ -1,13 +1,13 @@
 /* The ranks of a parallel job side by side: how busy each was, and which the others wait for. It
  * also feeds the post-mortem. Start it zeroed; begin, take rows and end for each host, then finish.
  */
-#ifndef GP_ANALYSIS_RANKS_H
-#define GP_ANALYSIS_RANKS_H
+#ifndef GP_ANALYSIS_RANKS_RANKS_H
+#define GP_ANALYSIS_RANKS_RANKS_H
 
 #include "analysis/busy.h"
 #include "analysis/estimates.h"
-#include "analysis/post_mortem.h"
-#include "analysis/ranks_places.h"
+#include "analysis/post_mortem/post_mortem.h"
+#include "analysis/ranks/places.h"
 
 struct gp_rank {
     const struct gp_process *process; /* its first */
@@ -87,7 +87,7 @@ void gp_ranks_finish(struct gp_ranks *ranks, const struct gp_catalog *catalog,
                      const struct gp_coverage *coverage, struct gp_union busy);
 void gp_ranks_free(struct gp_ranks *ranks);
 
-/* ranks_waits.c: fills in `waits` and `late`, and `waiting` and `is_late` of each rank. Calls and
+/* waits.c: fills in `waits` and `late`, and `waiting` and `is_late` of each rank. Calls and
  * kernels were recorded for `recorded_share` of the time. */
 void gp_find_waits(struct gp_ranks *ranks, double recorded_share);
 

@@ -1,4 +1,4 @@
-#include "analysis/ranks_places.h"
+#include "analysis/ranks/places.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -28,7 +28,7 @@ struct cell {
     enum gp_place_kind kind;
     bool is_meeting; /* this and the weight only while sorting */
     uint64_t weight_ns;
-    uint64_t count, total_ns;
+    uint64_t count, total_ns, bits;
     uint64_t first_ns, first_end_ns, last_end_ns;
     double squares, ends;
 };
@@ -123,6 +123,7 @@ static inline void merge(struct cell *into, const struct cell *from)
     into->last_end_ns = GP_MAX(into->last_end_ns, from->last_end_ns);
     into->count += from->count;
     into->total_ns += from->total_ns;
+    into->bits += from->bits;
     into->squares += from->squares;
     into->ends += from->ends;
 }
@@ -239,6 +240,7 @@ static inline void visit(struct gp_place_tally *tally, enum gp_place_kind kind, 
     merge(cell_of(tally, kind, name),
           &(struct cell){.count = 1,
                          .total_ns = ns,
+                         .bits = (uint64_t)(63 - __builtin_clzll(ns | 1)),
                          .first_ns = ns,
                          .first_end_ns = end_ns,
                          .last_end_ns = end_ns,
@@ -308,6 +310,7 @@ static struct gp_visits visits_of(const struct cell *cell, uint64_t origin_ns)
                                .steady_ns = cell->total_ns,
                                .stretch_ns = cell->last_end_ns - cell->first_end_ns,
                                .mean_end_ns = cell->first_end_ns,
+                               .mean_bits = (float)cell->bits / (float)cell->count,
                                .count = GP_MIN(cell->count, MOST_VISITS),
                                .kind = cell->kind};
     if (cell->count == 1)

@@ -1,5 +1,5 @@
 /* Gathers the last state of each process from the rows. */
-#include "analysis/post_mortem.h"
+#include "analysis/post_mortem/post_mortem.h"
 
 #include <stdlib.h>
 
@@ -41,8 +41,8 @@ static bool has_room(const struct gp_last_state *state, const struct gp_span *sp
            (span->nests && span->nesting < OUTER_OPEN);
 }
 
-void gp_post_mortem_take_span(struct gp_post_mortem *post_mortem, const struct gp_span *span,
-                              struct gp_name name, bool is_call)
+static void take_span(struct gp_post_mortem *post_mortem, const struct gp_span *span,
+                      struct gp_name name, bool is_call)
 {
     struct gp_last_state *state = &post_mortem->states.items[span->thread->process->index];
     if (!span->unfinished) {
@@ -67,6 +67,16 @@ void gp_post_mortem_take_span(struct gp_post_mortem *post_mortem, const struct g
                 : gp_arena_text(&post_mortem->text, name.text, GP_MIN(name.size, MOST_TEXT));
     *GP_APPEND(state->open) =
         (struct gp_open_item){span->thread, text, begin_ns, span->nesting, is_call, span->nests};
+}
+
+void gp_post_mortem_take_call(void *post_mortem, const struct gp_call_row *row)
+{
+    take_span(post_mortem, &row->span, row->name, true);
+}
+
+void gp_post_mortem_take_range(void *post_mortem, const struct gp_range_row *row)
+{
+    take_span(post_mortem, &row->span, row->name, false);
 }
 
 static void add_pending(struct gp_last_state *state, const struct gp_work_row *row)
@@ -96,8 +106,9 @@ static void add_pending(struct gp_last_state *state, const struct gp_work_row *r
     }
 }
 
-void gp_post_mortem_take_work(struct gp_post_mortem *post_mortem, const struct gp_work_row *row)
+void gp_post_mortem_take_work(void *context, const struct gp_work_row *row)
 {
+    struct gp_post_mortem *post_mortem = context;
     struct gp_last_state *state = &post_mortem->states.items[row->stream->device->process->index];
     if (row->timed) {
         note_event(state, row->end_ns);

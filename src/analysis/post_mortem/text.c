@@ -1,7 +1,9 @@
+#include "analysis/post_mortem/text.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analysis/ranks_text.h"
+#include "analysis/grid.h"
 #include "support/message.h"
 
 #define INDENT "  "

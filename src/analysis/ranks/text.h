@@ -1,14 +1,10 @@
-/* The parts of the text report that are about ranks and their last states. Each adds nothing if it
+/* The parts of the text report that are about ranks. Each adds nothing if it
  * has nothing to say, and else an empty line first. */
 #ifndef GP_ANALYSIS_RANKS_TEXT_H
 #define GP_ANALYSIS_RANKS_TEXT_H
 
 #include "analysis/grid.h"
 #include "analysis/summary.h"
-
-/* In about `most_lines`, or with every detail of `top` groups. */
-void gp_add_post_mortem(struct gp_bytes *text, const struct gp_summary *summary, size_t width,
-                        size_t most_lines, size_t top);
 
 /* The imbalance, and who waits for whom in at most `most_waits` places. */
 void gp_add_waits(struct gp_bytes *text, const struct gp_summary *summary, size_t width,

@@ -5,12 +5,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/ranks.h"
+#include "analysis/ranks/ranks.h"
 
 #define LEAST_GAP_NS 1e6
 #define LEAST_SHARE 0.01 /* of the time, from which a gap is scaled up to the whole */
 #define MANY_VISITS 5    /* enough to judge their noise */
 #define DEVIATIONS 3
+#define HABIT_BITS 4       /* the usual visit of a rank that is always late is so much shorter */
+#define MOST_STALLS_NS 5e8 /* that a busy host's scheduler adds to one rank by chance */
 #define MOST_WAITS 16
 #define MOST_PEERS 64 /* that a rank is compared with, place by place */
 
@@ -142,6 +144,23 @@ static bool keeps_step(const struct inquiry *inquiry, const struct suspicion *pl
     return fabs(lag_ns) < (double)place->wait.gap_ns / share_seen(inquiry, place) / 2;
 }
 
+static bool is_beyond_chance(const struct inquiry *inquiry, const struct suspicion *place,
+                             double stretch_ns)
+{
+    const struct gp_visits *least = place->visitors->visits;
+    const struct gp_visits *middle = place->visitors[place->count / 2].visits;
+    double gap = (double)place->wait.gap_ns;
+    if (place->wait.count < MANY_VISITS)
+        return place->ratio <= 0.5 && gap >= fmax(inquiry->span_ns / 10, MOST_STALLS_NS);
+    double noise = hypotf(middle->scatter_ns, least ? least->scatter_ns : 0);
+    noise *= 1 + (double)MANY_VISITS / (double)place->wait.count; /* few show too little of it */
+    /* Of thousands of ranks, one is far out by chance. */
+    if (gap >= noise * fmax(DEVIATIONS, sqrt(2 * log((double)place->count))))
+        return gap / share_seen(inquiry, place) >= stretch_ns / 50;
+    bool is_habit = least && middle->mean_bits - least->mean_bits >= HABIT_BITS;
+    return place->ratio <= 0.5 && gap >= stretch_ns / 4 && (is_habit || gap >= MOST_STALLS_NS);
+}
+
 static bool stands_out(struct inquiry *inquiry, struct suspicion *place)
 {
     const struct visitor *least = place->visitors, *middle = least + place->count / 2;
@@ -157,15 +176,7 @@ static bool stands_out(struct inquiry *inquiry, struct suspicion *place)
             note(inquiry, (double)least[i].visits->stretch_ns *
                               scale_of(least[i].visits, place->wait.count));
     double stretch_ns = median(inquiry);
-    if (!keeps_step(inquiry, place, stretch_ns))
-        return false;
-    if (place->wait.count < MANY_VISITS)
-        return place->ratio <= 0.5 && gap >= inquiry->span_ns / 10;
-    double noise =
-        hypotf(middle->visits->scatter_ns, least->visits ? least->visits->scatter_ns : 0);
-    noise *= 1 + (double)MANY_VISITS / (double)place->wait.count; /* few show too little of it */
-    return (gap >= DEVIATIONS * noise && whole_gap >= stretch_ns / 50) ||
-           (place->ratio <= 0.5 && gap >= stretch_ns / 4);
+    return keeps_step(inquiry, place, stretch_ns) && is_beyond_chance(inquiry, place, stretch_ns);
 }
 
 /* ---- Waiting, or work? ---- */

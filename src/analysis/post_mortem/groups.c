@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "analysis/post_mortem.h"
+#include "analysis/post_mortem/post_mortem.h"
 #include "format/hash.h"
 #include "support/table.h"
 
