@@ -31,6 +31,9 @@ dependency(libyajl-dev yajl/yajl_parse.h libyajl_s.a yajl)
 dependency(libotf2-trace-dev otf2/otf2.h libotf2.a otf2)
 dependency(zlib1g-dev zlib.h libz.a z)
 target_link_libraries(tool PUBLIC dl m pthread)
+if(GPUPROF_SANITIZE) # else a third of each start goes into relocating the sanitizers' tables
+  target_link_options(tool INTERFACE -no-pie)
+endif()
 
 # The page of `report --format html`, with dygraphs from Debian or npm.
 set(page ${PROJECT_SOURCE_DIR}/src/analysis/html/page)
@@ -76,3 +79,15 @@ foreach(name ${front_ends})
   file(CREATE_LINK ../../../../bin/gpuprof ${links}/${name} SYMBOLIC)
   install(FILES ${links}/${name} DESTINATION ${GPUPROF_ROCM}/bin)
 endforeach()
+
+# Every row of a report passes through all of these, so they are optimised as one in the programs
+# that have the property GPUPROF_REPORTS.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT GPUPROF_SANITIZE)
+  set(hot reader/launches reader/spans reader/threads reader/work analysis/findings/usage
+          analysis/idle/gaps analysis/tally)
+  list(TRANSFORM hot REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.c")
+  set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS "-flto;-ffat-lto-objects")
+  target_link_options(tool INTERFACE
+                      $<IF:$<BOOL:$<TARGET_PROPERTY:GPUPROF_REPORTS>>,-flto-partition=one,-fno-lto>)
+  set_target_properties(gpuprof PROPERTIES GPUPROF_REPORTS ON)
+endif()

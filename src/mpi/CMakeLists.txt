@@ -11,6 +11,7 @@ endif()
 add_executable(gpuprof-mpi main.c)
 target_link_libraries(gpuprof-mpi PRIVATE commands MPI::MPI_C)
 set_target_properties(gpuprof-mpi PROPERTIES
+  GPUPROF_REPORTS ON
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
   INSTALL_RPATH_USE_LINK_PATH ON) # a cluster's MPI is seldom where the loader looks
 install(TARGETS gpuprof-mpi RUNTIME DESTINATION bin)

@@ -13,11 +13,11 @@ struct gp_launch_entry {
     uint32_t thread;
     uint32_t range_path;
     uint32_t work_count;
-    uint32_t tie_ns : 8;
-    uint32_t stack : GP_STACK_BITS;
-    bool launches_many : 1;
-    bool is_announced : 1;
-    bool is_settled : 1;
+    uint32_t stack;
+    uint8_t tie_ns; /* no bit-fields: a load that is wider than the last store stalls */
+    bool launches_many;
+    bool is_announced;
+    bool is_settled;
 };
 
 #define GP_LOGGED_RANGE (UINT64_C(1) << 63)

@@ -221,19 +221,23 @@ INLINE void emit_span(struct gp_spans *spans, const struct gp_open_span *open, b
     reader->catalog.unfinished += span.unfinished;
     if (!reader->visitor.call && !reader->visitor.wants_values)
         return;
-    struct gp_call_row row = {.span = span,
-                              .api = open->function->definition->api,
-                              .name = open->function->name,
-                              .function_flags = open->function->definition->flags,
-                              .correlation = open->correlation,
-                              .launches = open->launches,
-                              .is_inner = open->is_inner,
-                              .has_result = end && !(end->head.flags & GP_FLAG_NO_RESULT),
-                              .result = end ? result_of(end) : 0,
-                              .arguments = "",
-                              .pointees = "",
-                              .kernel = GP_NO_NAME,
-                              .kernel_symbol = GP_NO_NAME};
+    struct gp_call_row row; /* an initialiser would clear it with a slow string instruction */
+    row.span = span;
+    row.api = open->function->definition->api;
+    row.name = open->function->name;
+    row.function_flags = open->function->definition->flags;
+    row.correlation = open->correlation;
+    row.launches = open->launches;
+    row.is_inner = open->is_inner;
+    row.has_result = end && !(end->head.flags & GP_FLAG_NO_RESULT);
+    row.result = end ? result_of(end) : 0;
+    row.arguments = row.pointees = "";
+    row.kernel = row.kernel_symbol = GP_NO_NAME;
+    row.has_stream = false;
+    row.stream = 0;
+    row.processor = NULL;
+    row.values = NULL;
+    row.value_count = 0;
     if (reader->visitor.wants_values)
         add_arguments(spans, open, end, &row);
     if (reader->visitor.call)
