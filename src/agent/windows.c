@@ -97,13 +97,12 @@ __attribute__((noinline)) static void record_counts_if_due(void)
     gp_unlock(&guard);
 }
 
-void gp_count_launches(bool is_traced, uint32_t count)
+void gp_count_launch(bool is_traced)
 {
     enum gp_switch_subject edge = is_traced ? GP_SWITCH_TRACES : GP_SWITCH_SKIPS;
     if (GP_UNLIKELY(!own || own->latest_edge != edge) && !pass_edge(edge))
         return;
-    uint64_t before =
-        atomic_fetch_add_explicit(&own->launches[is_traced], count, memory_order_relaxed);
-    if (!is_traced && GP_UNLIKELY(before % LAUNCHES_PER_LOOK + count >= LAUNCHES_PER_LOOK))
+    uint64_t before = atomic_fetch_add_explicit(&own->launches[is_traced], 1, memory_order_relaxed);
+    if (!is_traced && GP_UNLIKELY((before + 1) % LAUNCHES_PER_LOOK == 0))
         record_counts_if_due();
 }

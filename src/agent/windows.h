@@ -6,12 +6,7 @@
 
 /* With --light, for each launch, before its call is entered: whether its work will be recorded.
  * Totals are estimated as those of the traced launches, times all launches over the traced. */
-GP_EXPORT void gp_count_launches(bool is_traced, uint32_t count); /* it stands for so many */
-
-static inline void gp_count_launch(bool is_traced)
-{
-    gp_count_launches(is_traced, 1);
-}
+GP_EXPORT void gp_count_launch(bool is_traced);
 
 /* Inside the agent, with the lock: records gp_agent.own_position, unless this process has. */
 void gp_record_own_position(uint64_t since_ns);

@@ -63,7 +63,7 @@ def test_estimates_are_the_programs_totals_and_measured_ones_stay(tmp_path):
     assert "101 of 501 launches" in " ".join(text.split())
     assert re.search(r"often +~298 ", text) and not re.search(r"once +~", text)
     rows = csv.DictReader(io.StringIO(gpuprof("report", recording.path, "--format", "csv").stdout))
-    counts = {row["name"]: row["estimated_count"] for row in rows}
+    counts = {row["name"]: row["estimated_count"] for row in rows if row["section"] == "kernels"}
     assert (counts["often"], counts["once"]) == ("298", "")
 
 
