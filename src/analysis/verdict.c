@@ -155,7 +155,6 @@ static void json_loss(struct gp_json *json, const struct gp_loss *loss)
 
 static void json_process(struct gp_json *json, const struct gp_process *process)
 {
-    bool has_status = process->ending == GP_ENDING_EXIT || process->ending == GP_ENDING_SIGNAL;
     gp_json_open(json, NULL, '{');
     json_identity(json, process);
     gp_json_number_or_null(json, "parent_pid", process->parent_pid, process->parent_pid);
@@ -164,8 +163,7 @@ static void json_process(struct gp_json *json, const struct gp_process *process)
     gp_json_number_or_null(json, "begin_ns", process->begin_ns, process->begin_ns);
     gp_json_number_or_null(json, "end_ns", process->end_ns, process->end_ns);
     gp_json_text(json, "ending", gp_ending_name(process->ending));
-    gp_json_number_or_null(json, "status", has_status && process->status >= 0,
-                           (uint64_t)process->status);
+    gp_json_number_or_null(json, "status", gp_has_status(process), (uint64_t)process->status);
     gp_json_close(json, '}');
 }
 

@@ -90,8 +90,7 @@ static bool ends_matter(const struct gp_catalog *catalog)
 {
     for (size_t i = 0; i < catalog->process_count; i++) {
         const struct gp_process *process = catalog->processes[i];
-        if (process->kept_from_ns ||
-            (process->ending != GP_ENDING_EXIT && process->ending != GP_ENDING_EXEC))
+        if (process->kept_from_ns || !gp_ended_in_order(process))
             return true;
     }
     return false;

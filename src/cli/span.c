@@ -15,16 +15,6 @@ struct gp_moment gp_parse_moment(const char *option, const char *text)
     return (struct gp_moment){true, is_from_the_end, gp_duration(option, text + is_from_the_end)};
 }
 
-uint64_t gp_known_end(const struct gp_catalog *catalog)
-{
-    uint64_t end_ns = catalog->begin_ns;
-    for (size_t i = 0; i < catalog->process_count; i++) {
-        const struct gp_process *process = catalog->processes[i];
-        end_ns = GP_MAX(end_ns, gp_aligned(process, process->end_ns));
-    }
-    return end_ns;
-}
-
 static uint64_t time_of(const struct gp_catalog *catalog, struct gp_moment moment)
 {
     if (!moment.is_from_the_end)

@@ -18,9 +18,6 @@ struct gp_moment gp_parse_moment(const char *option, const char *text);
 struct gp_window gp_window_between(const struct gp_catalog *catalog, struct gp_moment from,
                                    struct gp_moment to);
 
-/* On the axis of all hosts, as far as it is known before reading. */
-uint64_t gp_known_end(const struct gp_catalog *catalog);
-
 /* As --from takes it, and exact. */
 struct gp_seconds {
     char text[32];

@@ -241,7 +241,7 @@
     NONZERO(X, begin_ns, row->begin_ns)                  \
     NONZERO(X, end_ns, row->end_ns)                      \
     ALWAYS(X, ending, TEXT, gp_ending_name(row->ending)) \
-    X(status, SIGNED, has_status(row), row->status)      \
+    X(status, SIGNED, gp_has_status(row), row->status)   \
     ALWAYS(X, align_ns, SIGNED, row->align_ns)           \
     PROCESS_COLUMNS(X, row)                              \
     ALWAYS(X, origin, TEXT, row->origin)                 \
@@ -349,12 +349,6 @@ static const char *folded_path(struct taker *taker, uint32_t stack)
 static uint32_t submitting_tid(const struct gp_work_row *row)
 {
     return row->launch.thread ? row->launch.thread->tid : row->details->tid;
-}
-
-static bool has_status(const struct gp_process *process)
-{
-    return process->ending == GP_ENDING_SIGNAL ||
-           (process->ending == GP_ENDING_EXIT && process->status >= 0);
 }
 
 /* OpenCL does not say what kind of memory a host pointer is in. On AMD, a copy without a kind is

@@ -113,7 +113,7 @@ static void read_host(struct reading *reading, size_t host)
                   "some hosts have too many names of ranges and marks: a name's row lacks what "
                   "such a host sums as \"other\"");
     gp_save_number(&reading->parcel, gp_found_chosen_ranges(part));
-    gp_save_findings(part, &reading->parcel);
+    gp_save_catalog(part, &reading->parcel);
     gp_save_bytes(&reading->parcel, results.bytes.items, results.bytes.count);
     free(results.bytes.items);
     gp_reader_close(part);
@@ -130,7 +130,7 @@ static void merge_host(struct reading *reading, size_t host)
             read_host(reading, host);
     }
     reading->found_ranges |= gp_load_number(parcel);
-    gp_load_findings(parcel, (uint32_t)host);
+    gp_load_catalog(parcel, (uint32_t)host);
     if (reading->task->merge)
         reading->task->merge(reading->task->context, parcel);
 }
@@ -173,7 +173,7 @@ void gp_read_by_host(struct gp_reader *whole, const struct gp_selection *selecti
     gp_check_selection(whole, selection, reading.found_ranges);
     gp_align_hosts(whole, meetings);
     free(meetings);
-    gp_find_end(whole);
+    whole->catalog.end_ns = gp_known_end(&whole->catalog);
 }
 
 void gp_help_read(struct gp_reader *whole, const struct gp_selection *selection,

@@ -33,13 +33,14 @@ void gp_publish_catalog(struct gp_reader *reader)
         catalog->whole &= !catalog->remarks[i].spoils;
 }
 
-void gp_find_end(struct gp_reader *reader)
+uint64_t gp_known_end(const struct gp_catalog *catalog)
 {
-    struct gp_catalog *catalog = &reader->catalog;
+    uint64_t end_ns = catalog->begin_ns;
     for (size_t i = 0; i < catalog->process_count; i++) {
         const struct gp_process *process = catalog->processes[i];
-        catalog->end_ns = GP_MAX(catalog->end_ns, gp_aligned(process, process->end_ns));
+        end_ns = GP_MAX(end_ns, gp_aligned(process, process->end_ns));
     }
+    return end_ns;
 }
 
 void gp_reader_skim(struct gp_reader *reader)
@@ -47,7 +48,7 @@ void gp_reader_skim(struct gp_reader *reader)
     if (reader->runs.count || !reader->kept_rank_count)
         gp_remark_on_recording(reader);
     gp_publish_catalog(reader);
-    gp_find_end(reader);
+    reader->catalog.end_ns = gp_known_end(&reader->catalog);
 }
 
 void gp_begin_progress(struct gp_reader *reader)

@@ -66,6 +66,17 @@ static inline uint64_t gp_aligned(const struct gp_process *process, uint64_t ns)
     return ns + (uint64_t)process->align_ns;
 }
 
+static inline bool gp_ended_in_order(const struct gp_process *process)
+{
+    return process->ending == GP_ENDING_EXIT || process->ending == GP_ENDING_EXEC;
+}
+
+static inline bool gp_has_status(const struct gp_process *process)
+{
+    return (process->ending == GP_ENDING_EXIT || process->ending == GP_ENDING_SIGNAL) &&
+           process->status >= 0;
+}
+
 struct gp_thread {
     uint32_t index; /* dense, from 0; a tid that is used again gets another */
     const struct gp_process *process;
@@ -356,6 +367,9 @@ void gp_reader_stop(struct gp_reader *reader);
 void gp_reader_skim(struct gp_reader *reader);
 
 const struct gp_catalog *gp_reader_catalog(const struct gp_reader *reader);
+
+/* On the axis of all hosts. Before reading, it is as far as the files' headers know. */
+uint64_t gp_known_end(const struct gp_catalog *catalog);
 
 void gp_reader_close(struct gp_reader *reader);
 

@@ -218,7 +218,6 @@ struct gp_reader *gp_open_host(const struct gp_reader *whole, size_t host_index)
 /* reader.c */
 void gp_publish_catalog(struct gp_reader *reader);
 void gp_begin_progress(struct gp_reader *reader);
-void gp_find_end(struct gp_reader *reader);
 
 static inline bool gp_keeps_rank(const struct gp_reader *reader, int64_t rank)
 {
@@ -226,10 +225,10 @@ static inline bool gp_keeps_rank(const struct gp_reader *reader, int64_t rank)
            (rank >= 0 && gp_is_within(reader->kept_ranks, reader->kept_rank_count, (uint64_t)rank));
 }
 
-/* findings.c: the catalog of a host that has been read, and the places in code that it met. */
+/* parcel_catalog.c: of a host that has been read, with the places in code that it met. */
 struct gp_parcel;
-void gp_save_findings(const struct gp_reader *part, struct gp_parcel *parcel);
-void gp_load_findings(struct gp_parcel *parcel, uint32_t host_index);
+void gp_save_catalog(const struct gp_reader *part, struct gp_parcel *parcel);
+void gp_load_catalog(struct gp_parcel *parcel, uint32_t host_index);
 
 /* index.c: finds the pieces of image `number` of a run. NULL if that left nothing. */
 struct gp_image_state *gp_index_image(struct gp_reader *reader, struct gp_run_state *run,

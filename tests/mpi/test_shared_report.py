@@ -13,6 +13,7 @@ import pytest
 import sampled_scene
 from harness import BUILD, GPUPROF, ROOT, SANITIZERS, Recording, gpuprof, program, run
 from opencl import pocl
+from ring import ringed
 
 GPUPROF_MPI = BUILD / "bin" / "gpuprof-mpi"
 OTHER_HOST = BUILD / "tests" / "lib" / "libother-host.so"
@@ -147,6 +148,21 @@ def test_any_number_of_ranks_gives_the_same_bytes(job, members, options):
     together = shared(members, "report", job.path, *options.split())
     assert together.stdout == alone.stdout
     assert together.stderr == alone.stderr
+
+
+@needs_mpi
+def test_hosts_with_rings_and_windows_give_the_same_bytes(tmp_path):
+    path = tmp_path / "r"
+    for rank in range(2):
+        add_rank(path, rank, 3, f"node{rank}", (ringed.JOB, ringed.STEPS), ringed.RING)
+    command = program("opencl-steady"), *"on steps:2 off steps:8 nap ".split() * 5
+    options = "--light", "--paused", *ringed.RING
+    add_rank(path, 2, 3, "node2", command, options, pocl.environment())
+    alone = gpuprof("report", path, "--format", "json").stdout
+    assert shared(2, "report", path, "--format", "json").stdout == alone
+    report = json.loads(alone)
+    assert [loss["rank"] for loss in report["losses"] if loss["cause"] == "overwritten"] == [0, 1]
+    assert by_name(report, "kernels", "estimated_count")["seldom"] == [50]
 
 
 @needs_mpi

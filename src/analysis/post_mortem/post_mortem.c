@@ -118,26 +118,20 @@ void gp_post_mortem_take_work(void *context, const struct gp_work_row *row)
     }
 }
 
+/* The members that point */
+#define STATE(X) X(process, process)
+#define OPEN(X) X(thread, thread) X(text, name)
+#define PENDING(X) X(stream, stream) X(text, name) X(text, short_name)
+
 void gp_post_mortem_save(const struct gp_post_mortem *post_mortem, struct gp_parcel *parcel)
 {
-    gp_save_number(parcel, post_mortem->states.count);
-    for (size_t i = 0; i < post_mortem->states.count; i++) {
+    GP_SAVE_EACH (parcel, post_mortem->states, i) {
         const struct gp_last_state *state = &post_mortem->states.items[i];
-        GP_SAVE(parcel, *state);
-        gp_save_process(parcel, state->process);
-        for (size_t j = 0; j < state->open.count; j++) {
-            const struct gp_open_item *item = &state->open.items[j];
-            GP_SAVE(parcel, *item);
-            gp_save_thread(parcel, item->thread);
-            gp_save_text(parcel, item->name);
-        }
-        for (size_t j = 0; j < state->pending.count; j++) {
-            const struct gp_pending *pending = &state->pending.items[j];
-            GP_SAVE(parcel, *pending);
-            gp_save_stream(parcel, pending->stream);
-            gp_save_text(parcel, pending->name);
-            gp_save_text(parcel, pending->short_name);
-        }
+        GP_SAVE_WITH(parcel, *state, STATE);
+        for (size_t j = 0; j < state->open.count; j++)
+            GP_SAVE_WITH(parcel, state->open.items[j], OPEN);
+        for (size_t j = 0; j < state->pending.count; j++)
+            GP_SAVE_WITH(parcel, state->pending.items[j], PENDING);
     }
 }
 
@@ -146,25 +140,15 @@ void gp_post_mortem_save(const struct gp_post_mortem *post_mortem, struct gp_par
 
 void gp_post_mortem_merge(struct gp_post_mortem *post_mortem, struct gp_parcel *parcel)
 {
-    for (uint64_t left = gp_load_number(parcel); left; left--) {
+    GP_LOAD_EACH (parcel) {
         struct gp_last_state *state = GP_APPEND(post_mortem->states);
-        GP_LOAD(parcel, *state);
-        state->process = gp_load_process(parcel);
+        GP_LOAD_WITH(parcel, *state, STATE);
         REALLOCATE(state->open);
         REALLOCATE(state->pending);
-        for (size_t i = 0; i < state->open.count; i++) {
-            struct gp_open_item *item = &state->open.items[i];
-            GP_LOAD(parcel, *item);
-            item->thread = gp_load_thread(parcel);
-            item->name = gp_load_text(parcel);
-        }
-        for (size_t i = 0; i < state->pending.count; i++) {
-            struct gp_pending *pending = &state->pending.items[i];
-            GP_LOAD(parcel, *pending);
-            pending->stream = gp_load_stream(parcel);
-            pending->name = gp_load_text(parcel);
-            pending->short_name = gp_load_text(parcel);
-        }
+        for (size_t i = 0; i < state->open.count; i++)
+            GP_LOAD_WITH(parcel, state->open.items[i], OPEN);
+        for (size_t i = 0; i < state->pending.count; i++)
+            GP_LOAD_WITH(parcel, state->pending.items[i], PENDING);
     }
 }
 

@@ -83,11 +83,6 @@ static inline bool gp_has_post_mortem(const struct gp_post_mortem *post_mortem)
     return post_mortem->states.count;
 }
 
-static inline bool gp_ended_in_order(const struct gp_process *process)
-{
-    return process->ending == GP_ENDING_EXIT || process->ending == GP_ENDING_EXEC;
-}
-
 /* From then to its end, or to now. */
 static inline uint64_t gp_time_since(const struct gp_last_state *state, uint64_t ns)
 {

@@ -124,32 +124,29 @@ void gp_ranks_end_host(struct gp_ranks *ranks)
 
 /* ---- From the hosts to the whole ---- */
 
+/* The members that point */
+#define RANK(X) X(process, process)
+#define VISITS(X) X(text, name)
+
 void gp_ranks_save(const struct gp_ranks *ranks, struct gp_parcel *parcel)
 {
-    gp_save_number(parcel, ranks->list.count);
-    for (size_t i = 0; i < ranks->list.count; i++) {
+    GP_SAVE_EACH (parcel, ranks->list, i) {
         const struct gp_rank *rank = &ranks->list.items[i];
-        GP_SAVE(parcel, *rank);
-        gp_save_process(parcel, rank->process);
-        for (size_t j = 0; j < rank->places.count; j++) {
-            GP_SAVE(parcel, rank->places.visits[j]);
-            gp_save_text(parcel, rank->places.visits[j].name);
-        }
+        GP_SAVE_WITH(parcel, *rank, RANK);
+        for (size_t j = 0; j < rank->places.count; j++)
+            GP_SAVE_WITH(parcel, rank->places.visits[j], VISITS);
     }
     gp_post_mortem_save(&ranks->post_mortem, parcel);
 }
 
 void gp_ranks_merge(struct gp_ranks *ranks, struct gp_parcel *parcel)
 {
-    for (uint64_t left = gp_load_number(parcel); left; left--) {
+    GP_LOAD_EACH (parcel) {
         struct gp_rank *rank = GP_APPEND(ranks->list);
-        GP_LOAD(parcel, *rank);
-        rank->process = gp_load_process(parcel);
+        GP_LOAD_WITH(parcel, *rank, RANK);
         rank->places.visits = gp_allocate(rank->places.count * sizeof *rank->places.visits);
-        for (size_t j = 0; j < rank->places.count; j++) {
-            GP_LOAD(parcel, rank->places.visits[j]);
-            rank->places.visits[j].name = gp_load_text(parcel);
-        }
+        for (size_t j = 0; j < rank->places.count; j++)
+            GP_LOAD_WITH(parcel, rank->places.visits[j], VISITS);
     }
     gp_post_mortem_merge(&ranks->post_mortem, parcel);
 }

@@ -49,11 +49,10 @@ static struct row row_of_wait(const struct gp_wait *wait)
 static struct row row_of_state(const struct gp_last_state *state)
 {
     const struct gp_process *process = state->process;
-    bool has_status = process->ending == GP_ENDING_EXIT || process->ending == GP_ENDING_SIGNAL;
     struct row row = row_of_process(process);
     row.name = text(process->command);
     row.ending = text(gp_ending_name(process->ending));
-    row.status = NUMBER_IF(has_status && process->status >= 0, (uint64_t)process->status);
+    row.status = NUMBER_IF(gp_has_status(process), (uint64_t)process->status);
     row.silent_ns = NUMBER_IF(state->knows_silence, gp_time_since(state, state->last_event_ns));
     row.ended_first = flag(state->ended_first);
     row.silent_first = flag(state->silent_first);

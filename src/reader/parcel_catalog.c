@@ -52,7 +52,7 @@ static void load_device(struct gp_parcel *parcel)
     *GP_APPEND(whole->devices) = device;
 }
 
-void gp_save_findings(const struct gp_reader *part, struct gp_parcel *parcel)
+void gp_save_catalog(const struct gp_reader *part, struct gp_parcel *parcel)
 {
     GP_SAVE(parcel, part->catalog);
     GP_SAVE_EACH (parcel, part->processes, i)
@@ -113,7 +113,7 @@ static void load_owners(struct gp_parcel *parcel, uint32_t host_index)
     }
 }
 
-void gp_load_findings(struct gp_parcel *parcel, uint32_t host_index)
+void gp_load_catalog(struct gp_parcel *parcel, uint32_t host_index)
 {
     struct gp_reader *whole = parcel->whole;
     load_counts(parcel);
