@@ -99,6 +99,11 @@ SMALL = {f"k{number}": [10] * 9 for number in range(150)}
         ({"a": [10] * 90 + [900] * 30}, {"a": [12] * 90 + [1080] * 30}, "a"),
         ({"a": [9000] + [10] * 50}, {"a": [4000] + [12] * 50}, "a"),
         ({"step": around(100)}, {"step": around(130)}, "step"),
+        (STEADY | {"once": [3000]}, STEADY | {"once": [9000]}, "once"),
+        (STEADY | {"b": around(50, 2)}, STEADY | {"b": around(50, 200)}, "b"),
+        ({"step": [10**5] * 3}, {"step": [10**6] * 3}, "step"),
+        ({"step": around(100), "step 0": [900]}, {"step": around(100), "step 0": [90_000]}, None),
+        (STEADY | {"once": [300]}, STEADY | {"once": [3000]}, "(all)"),
         (STEADY, {"a": STEADY["a"], "renamed": STEADY["b"]}, None),
         (STEADY, STEADY | {"b": around(25, 120)}, None),
         (STEADY | {"tiny": [0.5] * 20}, STEADY | {"tiny": [2] * 20}, None),
@@ -107,11 +112,44 @@ SMALL = {f"k{number}": [10] * 9 for number in range(150)}
         (STEADY | {"once": [3000]}, STEADY | {"once": [3900]}, None),
     ],
     ids="twice-as-often new-kernel new-copies many-small every-fourth phases slow-first "
-    "only-ranges renamed split tiny first-launch one-bad-stretch one-off".split(),
+    "only-ranges one-off-tripled rare-now-often few-but-gross one-interruption one-off-in-all "
+    "renamed split tiny first-launch one-bad-stretch one-off".split(),
 )
 def test_what_is_a_regression(made, base, new, culprit):
     rows = diff(made(base), made(new), fails=bool(culprit))
     assert not culprit or rows[culprit]["regression"]
+
+
+def test_a_pass_names_what_looks_slower_and_needs_something_to_judge(made):
+    base = made({"a": [100] * 50, "brief": [2] * 99, "once": [300], "step": [500] * 20})
+    new = made({"a": [100] * 50, "brief": [2.2] * 99, "once": [390], "step": [750] * 20})
+    verdict = gpuprof("diff", base, new, "--fail-above", 5, "-f", "json").stderr
+    for words in "PASS", "settle: brief +10%.", "judge: once +30%.", "--gate: step +5":
+        assert words in verdict
+    for options in ["--kernel", "once"], ["--kernel", "once", "--per-event"]:
+        refusal = gpuprof("diff", base, new, "--fail-above=5", *options, status=2)
+        assert "enough timed events" in refusal.stderr
+
+
+def test_a_pass_names_stalls_that_it_takes_for_load(made):
+    pair = made({"step": [100] * 50}), made({"step": ([100] * 9 + [1100]) * 5})
+    assert "may be load: step +100%." in gpuprof("diff", *pair, "--fail-above=5", "-fjson").stderr
+
+
+def test_numbered_steps_are_judged_together(made):
+    def steps(us):
+        return made({f"step {n}": [us] for n in range(200)} | {"step conv2": [100] * 20})
+
+    rows = diff(steps(100), steps(150), fails=True)
+    assert [row["name"] for row in rows["ranges"] if row["total"]] == ["step #"]
+    assert rows["step #"]["regression"] and rows["step #"]["new"]["count"] == 200
+    assert rows["step #"]["share"] == pytest.approx(30 / 32, rel=0.01)
+
+
+def test_idle_time_shows_in_the_length_of_the_run(made):
+    pair = [made({"a": [99] * 10, "cudaFree": [us], "b": [100] * 10}) for us in (990, 3990)]
+    assert diff(*pair)["working_ns"] == {"base": 3e6, "new": 6e6}
+    assert "3.00ms, now 6.00ms (+100%)" in gpuprof("diff", *pair, "-f", "markdown").stdout
 
 
 def test_on_a_cpu_load_is_not_a_regression_and_does_not_hide_one(made):
@@ -171,7 +209,7 @@ def test_kernels_are_matched_across_vendors_but_never_guessed(made):
     base = [*same, "f(int)", "f(float)", "void t<1>()", "void t<2>()", "g(int)", "void u<1>()"]
     new = [*same.values(), "f", "t", "g(float)", "void u<2>()", "both"]
     pair = made(dict.fromkeys(base, [9])), made(dict.fromkeys(new, [9]), "AMD Instinct MI300X")
-    rows = diff(*pair)
+    rows = diff(*pair, "--force")
     both = [row for row in rows["kernels"] if row["base"] and row["new"] and not row["total"]]
     matched = {row["base"]["name"]: row["new"]["name"].split(" [")[0] for row in both}
     same["saxpy(int, float, float*)"] = same.pop("_Z5saxpyifPf")
@@ -214,7 +252,8 @@ def test_names_stay_text_and_regressions_are_always_shown(made):
 def test_each_recording_has_its_own_ranges(made):
     base = made({"step": [100, 200, 300]})
     new = made({"cudaFree": [5000], "step": [100, 400, 300]})
-    assert diff(base, new, "--range", "step:2")["step"]["change"] == pytest.approx(1, abs=0.02)
+    rows = diff(base, new, "--range", "step:2", "--force")
+    assert rows["step"]["change"] == pytest.approx(1, abs=0.02)
     other = made(STEADY)
     assert f"{other}: --range" in gpuprof("diff", base, other, "--range", "step", status=2).stderr
 
@@ -235,7 +274,7 @@ def test_hosts_and_ranks_are_summed(tmp_path):
 def test_released_recordings_equal_themselves_and_their_reports():
     for name in "v1-train-step", "v2-hip", "v4-roofline":
         path = RELEASED / f"{name}.gpuprof"
-        rows = diff(path, path)
+        rows = diff(path, path, "--force")
         report = json.loads(gpuprof("report", path, "-f", "json").stdout)
         for kernel in report["kernels"]:
             row = rows[kernel["name"]]
@@ -250,7 +289,8 @@ def test_a_part_of_a_run_gets_a_verdict_only_on_request(tmp_path):
     killed, ring = next(tmp_path.glob("*.gpuprof")), RELEASED / "v5-ring.gpuprof"
     for path, reason in (killed, "is not whole"), (ring, "flight recorder"):
         assert reason in gpuprof("diff", path, path, "--fail-above", 5, status=2).stderr
-        assert reason in diff(path, path, "--per-event")["notes"][0]
+        assert reason in diff(path, path, "--force")["notes"][0]
+    assert diff(ring, ring, "--per-event", "--gate", "ranges,calls,kernels")["comparable"]
 
 
 def test_usage(made, tmp_path):

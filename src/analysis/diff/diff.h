@@ -81,6 +81,8 @@ struct gp_diff_row {
     uint32_t subject; /* of a counter: 1 + its kernel's row, or 0 */
     bool is_rate;     /* so more of it need not be worse */
     bool is_total;    /* of its kind */
+    bool is_pattern;  /* such as "step #": the sum of ranges whose names differ only in numbers */
+    uint32_t members; /* those names */
 
     struct gp_diff_side {
         double count; /* these are means over the recordings */
@@ -108,6 +110,9 @@ struct gp_diff_run {
     bool is_sampled;
     bool is_light;
     size_t rank_count;
+    uint64_t wall_ns;
+    uint64_t
+        working_ns; /* from the first device work to the last, on the host where it is longest */
 };
 
 /* Start it zeroed, and set the first four. */
@@ -155,6 +160,7 @@ struct gp_measured {
     double value;
     double error;
     bool is_rough; /* it has too few events, and the error is a guess */
+    double stall;  /* then one interruption may have added this much */
 };
 
 /* `reference` is a series of the same row and class from another run; or `series` itself, if that

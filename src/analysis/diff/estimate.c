@@ -15,9 +15,11 @@
 #define GPU_JITTER_NS 50
 #define CPU_JITTER_NS 300
 
-/* The errors of series with too few events. */
+/* The errors of series with too few events, and what may befall a single event. */
 #define GPU_GUESS 0.1
 #define CPU_GUESS 0.5
+#define GPU_STALL_NS 5e6
+#define CPU_STALL_NS 2e8
 
 const double gp_diff_noises[GP_DIFF_KIND_COUNT] = {
 #define X(kind, key, heading, noise) noise,
@@ -141,12 +143,13 @@ struct gp_measured gp_diff_estimate(const struct gp_series *series,
         reference = NULL;
     bool is_cpu = series->size_class, is_rough = series->timed < GP_DIFF_LEAST_EVENTS;
     double scale = (double)series->count, jitter = is_cpu ? CPU_JITTER_NS : GPU_JITTER_NS;
+    double stall = is_cpu ? CPU_STALL_NS : GPU_STALL_NS;
     struct gp_measured one;
     if (kind == GP_DIFF_COUNTERS) {
         const struct gp_counter_sum *sum = &series->counter;
         one = (struct gp_measured){gp_counter_mean(sum),
                                    .error = (sum->most - sum->least) / 2 / sqrt(PARTS)};
-        scale = 1, jitter = 0;
+        scale = 1, stall = 0, jitter = is_rough ? GPU_GUESS * fabs(one.value) : 0;
     } else if (is_rough) {
         one.value = is_cpu ? median_of(series) : (double)series->total_ns / (double)series->timed;
         one.error = one.value * (is_cpu ? CPU_GUESS : GPU_GUESS);
@@ -154,7 +157,7 @@ struct gp_measured gp_diff_estimate(const struct gp_series *series,
         one = (is_cpu ? on_cpu : on_gpu)(series, reference);
     }
     double error = hypot(one.error, fmax(jitter, gp_diff_noises[kind] * fabs(one.value)));
-    return (struct gp_measured){scale * one.value, scale * error, is_rough};
+    return (struct gp_measured){scale * one.value, scale * error, is_rough, is_rough * stall};
 }
 
 /* With t = sqrt(degrees) / tan(angle), the angle's density goes as sin^(degrees - 1). */

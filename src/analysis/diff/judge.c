@@ -9,13 +9,15 @@
 
 /* A row in one run. */
 struct cell {
-    double count, total_ns, value, error, rough_value;
+    double count, total_ns, value, error, rough_value, stall;
 };
 
 /* A row's noise, until it is known how wide intervals must be. */
 struct noise {
-    double error; /* of the logarithm of the ratio; NaN if unknown */
+    double error; /* of the logarithm of the ratio */
     unsigned degrees;
+    bool is_rough; /* the error is a guess, so only a gross change counts: one beyond `stall` */
+    double stall;
 };
 
 /* ---- Notes ---- */
@@ -90,6 +92,7 @@ static size_t add_class(const struct gp_diff *diff, size_t first, struct cell *c
         cell->value += measured.value;
         cell->error += measured.error;
         cell->rough_value += measured.is_rough ? fabs(measured.value) : 0;
+        cell->stall = fmax(cell->stall, measured.stall);
     }
     return end;
 }
@@ -98,7 +101,7 @@ static size_t add_class(const struct gp_diff *diff, size_t first, struct cell *c
 static struct noise compare(const struct gp_diff *diff, struct gp_diff_row *row,
                             const struct cell *cells)
 {
-    double within = 0, between = 0, inverse = 0;
+    double within = 0, between = 0, inverse = 0, stall = 0;
     unsigned runs = 0;
     bool is_rough = false;
     for (int side = 0; side < 2; side++) {
@@ -117,6 +120,7 @@ static struct noise compare(const struct gp_diff *diff, struct gp_diff_row *row,
             errors += pow(cell->error / events, 2);
             time += cell->value / count;
             is_rough |= cell->rough_value > fabs(cell->value) / 2;
+            stall = fmax(stall, cell->stall);
         }
         sum->value = known && row->names[side] ? sum->value : NAN;
         row->share = fmax(row->share, time);
@@ -128,17 +132,20 @@ static struct noise compare(const struct gp_diff *diff, struct gp_diff_row *row,
     between = runs > 2 ? between / (runs - 2) : 0;
     if (runs >= GP_DIFF_LEAST_RUNS) /* a few may agree by chance, so there is a floor */
         return (struct noise){sqrt(inverse) * fmax(sqrt(between), gp_diff_noises[row->kind] / 2),
-                              runs - 2};
-    return (struct noise){is_rough ? NAN : sqrt(fmax(within, between * inverse)), BLOCK_DEGREES};
+                              .degrees = runs - 2};
+    return (struct noise){sqrt(fmax(within, between * inverse)), BLOCK_DEGREES, is_rough, stall};
 }
 
 static void add_cells(struct cell *sums, const struct cell *cells, size_t count)
 {
     for (struct cell *sum = sums; sum < sums + count; sum++, cells++)
         if (!isnan(cells->value))
-            *sum = (struct cell){sum->count + cells->count, sum->total_ns + cells->total_ns,
-                                 sum->value + cells->value, sum->error + cells->error,
-                                 sum->rough_value + cells->rough_value};
+            *sum = (struct cell){sum->count + cells->count,
+                                 sum->total_ns + cells->total_ns,
+                                 sum->value + cells->value,
+                                 sum->error + cells->error,
+                                 sum->rough_value + cells->rough_value,
+                                 fmax(sum->stall, cells->stall)};
 }
 
 /* Rows for the sums catch what no other does: a new kernel, or many small ones. `sums` has the
@@ -175,8 +182,10 @@ static void compare_rows(struct gp_diff *diff, struct noise *noises)
         memset(cells, 0, runs * sizeof *cells);
         while (at < diff->series.count && diff->series.items[at].row == i)
             at = add_class(diff, at, cells);
+        if (row->is_pattern && row->members < GP_DIFF_LEAST_EVENTS)
+            row->names[GP_BASE] = row->names[GP_NEW] = NULL;
         noises[i] = compare(diff, row, cells);
-        wholes[row->kind < GP_DIFF_CALLS ? 0 : row->kind] += row->share;
+        wholes[row->kind < GP_DIFF_CALLS ? 0 : row->kind] += row->is_pattern ? 0 : row->share;
         if (row->kind < GP_DIFF_CALLS) {
             add_cells(sums + row->kind * runs, cells, runs);
             add_cells(sums + GP_DIFF_CALLS * runs, cells, runs);
@@ -195,10 +204,13 @@ static void compare_rows(struct gp_diff *diff, struct noise *noises)
     free(cells);
 }
 
-static void give_verdict(struct gp_diff_row *row, double margin)
+static void give_verdict(struct gp_diff_row *row, const struct noise *noise, double factor)
 {
     double base = row->sides[GP_BASE].value, new = row->sides[GP_NEW].value;
     double ratio = base == new ? 1 : base > 0 && new >= 0 ? new / base : NAN;
+    double margin = factor * noise->error;
+    if (noise->is_rough && !(fabs(log(ratio)) > margin && fabs(new - base) > noise->stall))
+        margin = NAN;
     row->change = ratio - 1;
     row->low = ratio * exp(-margin) - 1;
     row->high = ratio * exp(margin) - 1;
@@ -284,7 +296,7 @@ void gp_diff_judge(struct gp_diff *diff)
         double *factor = GP_AT(factors, noises[i].degrees);
         if (!*factor)
             *factor = gp_student_t(noises[i].degrees, RISK / 2 / (double)GP_MAX(candidates, 1));
-        give_verdict(&row, *factor * noises[i].error);
+        give_verdict(&row, &noises[i], *factor);
         diff->unjudged_rows += row.gates && row.verdict >= GP_VERDICT_TOO_FEW;
         row.gates &= row.verdict < GP_VERDICT_TOO_FEW;
         diff->gating_rows += row.gates;
@@ -293,6 +305,12 @@ void gp_diff_judge(struct gp_diff *diff)
         if (row.names[GP_BASE] || row.names[GP_NEW])
             rows[kept++] = row;
     }
+    if (!diff->gating_rows && !diff->obstacle && !isnan(diff->threshold))
+        note(diff, true,
+             gp_format("nothing that gates %s",
+                       diff->unjudged_rows
+                           ? "has enough timed events; two recordings a side judge even single ones"
+                           : "is on both sides with 1% of the time or more"));
     if ((diff->rows.count = kept))
         qsort(rows, kept, sizeof *rows, by_note);
     free(factors.items);

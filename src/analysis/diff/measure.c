@@ -4,6 +4,7 @@
 
 #include "analysis/diff/diff.h"
 #include "analysis/estimates.h"
+#include "analysis/ranks/places.h"
 #include "format/hash.h"
 #include "reader/hosts.h"
 #include "support/message.h"
@@ -15,8 +16,10 @@ struct meter {
     struct gp_coverage coverage;
     /* The rest is of one host's reader. */
     GP_ARRAY(uint32_t) rows[GP_DIFF_KIND_COUNT]; /* name id -> 1 + its row */
-    GP_ARRAY(uint8_t) is_cpu;                    /* by device: 1 + whether it is one */
+    GP_ARRAY(uint32_t) patterns; /* a range's name id -> 1 + its pattern's row, or 0 */
+    GP_ARRAY(uint8_t) is_cpu;    /* by device: 1 + whether it is one */
     struct gp_counter_sums counters, readings;
+    uint64_t first_work_ns;
 };
 
 static uint32_t row_named(struct meter *meter, struct gp_diff_row row, const char *name)
@@ -55,13 +58,18 @@ static void add_to_blocks(struct gp_series *series, uint64_t ns)
     sums[(series->timed - 1) / series->block_size] += (double)ns;
 }
 
-static void add_event(struct meter *meter, enum gp_diff_kind kind, struct gp_name name,
-                      uint32_t size_class, bool is_timed, uint64_t ns)
+static uint32_t row_of(struct meter *meter, enum gp_diff_kind kind, struct gp_name name)
 {
     uint32_t *place = GP_AT(meter->rows[kind], name.id);
     if (!*place)
         *place = 1 + row_named(meter, (struct gp_diff_row){.kind = kind}, name.id ? name.text : "");
-    struct gp_series *series = series_of(meter, *place - 1, size_class);
+    return *place - 1;
+}
+
+static void add_event(struct meter *meter, uint32_t row, uint32_t size_class, bool is_timed,
+                      uint64_t ns)
+{
+    struct gp_series *series = series_of(meter, row, size_class);
     series->count++;
     if (!is_timed)
         return;
@@ -73,17 +81,37 @@ static void add_event(struct meter *meter, enum gp_diff_kind kind, struct gp_nam
     series->total_ns += ns;
 }
 
-static void take_call(void *meter, const struct gp_call_row *row)
+static void add_span(struct meter *meter, uint32_t row, const struct gp_span *span)
 {
-    add_event(meter, GP_DIFF_CALLS, row->name, 1, !row->span.unfinished && !row->span.is_cut,
-              row->span.end_ns - row->span.begin_ns);
+    add_event(meter, row, 1, !span->unfinished && !span->is_cut, span->end_ns - span->begin_ns);
 }
 
-static void take_range(void *meter, const struct gp_range_row *row)
+static void take_call(void *meter, const struct gp_call_row *row)
 {
-    if (!row->is_mark)
-        add_event(meter, GP_DIFF_RANGES, row->name, 1, !row->span.unfinished && !row->span.is_cut,
-                  row->span.end_ns - row->span.begin_ns);
+    add_span(meter, row_of(meter, GP_DIFF_CALLS, row->name), &row->span);
+}
+
+/* Numbered steps occur once each, so only their sum can be judged. */
+static void take_range(void *context, const struct gp_range_row *row)
+{
+    struct meter *meter = context;
+    if (row->is_mark)
+        return;
+    size_t rows_before = meter->diff->rows.count;
+    bool is_known = row->name.id && *GP_AT(meter->rows[GP_DIFF_RANGES], row->name.id);
+    uint32_t own = row_of(meter, GP_DIFF_RANGES, row->name);
+    uint32_t *place = GP_AT(meter->patterns, row->name.id);
+    add_span(meter, own, &row->span);
+    if (!is_known) {
+        char *pattern = gp_pattern_of(row->name.text);
+        struct gp_diff_row sum = {GP_DIFF_RANGES, .is_pattern = true};
+        *place = strcmp(pattern, row->name.text) != 0 ? 1 + row_named(meter, sum, pattern) : 0;
+        free(pattern);
+    }
+    if (*place) {
+        meter->diff->rows.items[*place - 1].members += own >= rows_before || !row->name.id;
+        add_span(meter, *place - 1, &row->span);
+    }
 }
 
 /* On a CPU, many small launches would hide a few large ones. A class spans a factor of 4, and its
@@ -112,12 +140,16 @@ static void take_work(void *context, const struct gp_work_row *row)
     unsigned work_class = row->what->work_class;
     if (work_class >= GP_WORK_WAIT)
         return;
+    if (row->timed) {
+        meter->first_work_ns = GP_MIN(meter->first_work_ns, row->begin_ns);
+        meter->run->working_ns = GP_MAX(meter->run->working_ns, row->end_ns - meter->first_work_ns);
+    }
     struct gp_name name = row->name;
     if (work_class == GP_WORK_COPY)
         name = (struct gp_name){gp_copy_kind_name(row->what->copy_kind),
                                 .id = row->what->copy_kind + 1U};
-    add_event(meter, GP_DIFF_KERNELS + work_class - GP_WORK_KERNEL, name, size_class_of(meter, row),
-              row->timed, row->end_ns - row->begin_ns);
+    add_event(meter, row_of(meter, GP_DIFF_KERNELS + work_class - GP_WORK_KERNEL, name),
+              size_class_of(meter, row), row->timed, row->end_ns - row->begin_ns);
     if (row->details->counter_count)
         gp_sum_counters(&meter->counters, row);
 }
@@ -163,6 +195,7 @@ static void read_host(void *context, struct gp_reader *part, struct gp_parcel *p
 {
     (void)parcel;
     struct meter *meter = context;
+    meter->first_work_ns = UINT64_MAX;
     gp_reader_read(part, &(struct gp_visitor){meter, take_call, take_range, take_work,
                                               .reading = take_reading});
     take_counters(meter, &meter->counters);
@@ -172,6 +205,7 @@ static void read_host(void *context, struct gp_reader *part, struct gp_parcel *p
         gp_add_coverage(&meter->coverage, part, catalog->processes[i]);
     for (size_t kind = 0; kind < GP_DIFF_KIND_COUNT; kind++)
         free(meter->rows[kind].items);
+    free(meter->patterns.items);
     free(meter->is_cpu.items);
     *meter =
         (struct meter){meter->diff, meter->run, meter->series_places, .coverage = meter->coverage};
@@ -182,6 +216,8 @@ static void describe_run(const struct meter *meter, const struct gp_reader *read
     struct gp_diff_run *run = meter->run;
     const struct gp_catalog *catalog = gp_reader_catalog(reader);
     struct gp_sampled sampled = gp_what_was_sampled(reader);
+    if (catalog->begin_ns && catalog->end_ns > catalog->begin_ns)
+        run->wall_ns = catalog->end_ns - catalog->begin_ns;
     run->is_sampled = sampled.kernels;
     run->is_light = meter->coverage.light_processes;
     /* Only processes with events are listed, and the program that `record` started. */

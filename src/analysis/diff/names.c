@@ -64,8 +64,9 @@ static uint64_t key_of(const struct gp_diff_row *row, const char *name)
                    : row->kind == GP_DIFF_KERNELS ? hash_of_kernel(name)
                                                   : gp_hash(0, name, strlen(name));
     const char *counter = row->counter ? row->counter : "";
-    return gp_hash(0, (uint64_t[]){key, row->kind, gp_hash(0, counter, strlen(counter))},
-                   3 * sizeof key);
+    return gp_hash(
+        0, (uint64_t[]){key + row->is_pattern, row->kind, gp_hash(0, counter, strlen(counter))},
+        3 * sizeof key);
 }
 
 uint32_t gp_diff_row_for(struct gp_diff *diff, struct gp_diff_row wanted)

@@ -9,7 +9,8 @@
 #include "reader/short_name.h"
 #include "support/message.h"
 
-#define CULPRITS 3 /* that the verdict names */
+#define STALL 0.25 /* beyond the threshold: a rise of the plain total that the verdict names */
+#define CULPRITS 3 /* that a sentence of the verdict names */
 
 enum {
     BASE_COUNT,
@@ -99,47 +100,108 @@ static char *describe_side(const struct gp_diff *diff, enum gp_side side)
                : gp_format("%zu recordings, %s to %s", count, first->path, first[count - 1].path);
 }
 
+/* A side's mean wall time, or time from the first device work to the last; NaN if unknown. */
+static double length_of(const struct gp_diff *diff, enum gp_side side, bool is_wall)
+{
+    double sum = 0;
+    for (const struct gp_diff_run *run = diff->runs.items;
+         run < diff->runs.items + diff->runs.count; run++) {
+        uint64_t ns = is_wall ? run->wall_ns : run->working_ns;
+        sum += run->side != side ? 0 : ns ? (double)ns : NAN;
+    }
+    return sum / (double)diff->run_counts[side];
+}
+
+static char *describe_lengths(const struct gp_diff *diff)
+{
+    struct gp_bytes text = {0};
+    for (int is_wall = 1; is_wall >= 0; is_wall--) {
+        double base = length_of(diff, GP_BASE, is_wall), new = length_of(diff, GP_NEW, is_wall);
+        if (is_wall || !isnan(base + new))
+            gp_bytes_print(&text, "%s%s, now %s (%s)",
+                           is_wall ? "" : "; from the first device work to the last ",
+                           gp_counter_figure(base, "ns").text, gp_counter_figure(new, "ns").text,
+                           change_figure(new / base - 1).text);
+    }
+    gp_bytes_print(&text, ". Not judged.");
+    return (char *)text.items;
+}
+
+/* What the verdict says of a row. */
+enum mention {
+    REGRESSION,
+    DOUBTFUL,
+    UNJUDGED,
+    UNGATED,
+    STALLED,
+    NO_MENTION
+};
+
+/* With what interruptions added. */
+static double raw_change(const struct gp_diff *diff, const struct gp_diff_row *row)
+{
+    const struct gp_diff_side *base = &row->sides[GP_BASE], *new = &row->sides[GP_NEW];
+    return new->total_ns / base->total_ns *(diff->per_event ? base->count / new->count : 1) - 1;
+}
+
+static enum mention mention_of(const struct gp_diff *diff, const struct gp_diff_row *row)
+{
+    if (row->is_regression)
+        return REGRESSION;
+    if (row->share < GP_DIFF_LEAST_SHARE || row->is_rate)
+        return NO_MENTION;
+    if (!(row->change > diff->threshold))
+        return row->gates && raw_change(diff, row) > diff->threshold + STALL ? STALLED : NO_MENTION;
+    if (diff->gating_kinds >> row->kind & 1)
+        return row->gates ? DOUBTFUL : UNJUDGED;
+    return row->low > diff->threshold ? UNGATED : NO_MENTION;
+}
+
+static void name_rows(struct gp_bytes *text, const struct gp_diff *diff, enum mention mention,
+                      const char *lead)
+{
+    size_t named = 0;
+    for (size_t i = 0; i < diff->rows.count; i++) {
+        const struct gp_diff_row *row = &diff->rows.items[i];
+        if (mention_of(diff, row) != mention || named++ >= CULPRITS)
+            continue;
+        char *label = label_of(diff, row);
+        gp_bytes_print(
+            text, "%s %s%s%s %s", named > 1 ? "," : lead,
+            row->is_total ? gp_diff_keys[row->kind] : "", row->is_total ? " " : "", label,
+            change_figure(mention == STALLED ? raw_change(diff, row) : row->change).text);
+        free(label);
+    }
+    if (named)
+        gp_bytes_print(text, named > CULPRITS ? " and %zu more." : ".", named - CULPRITS);
+}
+
+/* A pass names whatever looks slower all the same. */
 char *gp_diff_verdict(const struct gp_diff *diff)
 {
     struct gp_bytes text = {0};
-    size_t named = 0, doubtful = 0;
-    if (diff->regressions)
+    if (diff->regressions) {
         gp_bytes_print(&text, "FAIL: %zu regression%s beyond %g%% and the noise", diff->regressions,
                        gp_plural(diff->regressions), 100 * diff->threshold);
-    else if (diff->gating_rows)
-        gp_bytes_print(&text, "PASS: no regression beyond %g%% and the noise",
-                       100 * diff->threshold);
-    else
-        gp_bytes_print(&text, "PASS, but nothing could be judged");
-    for (size_t i = 0; i < diff->rows.count; i++) {
-        const struct gp_diff_row *row = &diff->rows.items[i];
-        doubtful += row->gates && !row->is_regression && row->change > diff->threshold;
-        if (!row->is_regression || named++ >= CULPRITS)
-            continue;
-        char *label = label_of(diff, row);
-        gp_bytes_print(&text, "%s %s%s%s %s", named > 1 ? "," : ":",
-                       row->is_total ? gp_diff_keys[row->kind] : "", row->is_total ? " " : "",
-                       label, change_figure(row->change).text);
-        free(label);
+        name_rows(&text, diff, REGRESSION, ":");
+        return (char *)text.items;
     }
-    gp_bytes_print(&text, "%s. What gates: %zu row%s of", named > CULPRITS ? " and more" : "",
-                   diff->gating_rows, gp_plural(diff->gating_rows));
-    for (unsigned kind = 0, listed = 0; kind < GP_DIFF_KIND_COUNT; kind++)
-        if (diff->gating_kinds >> kind & 1)
-            gp_bytes_print(&text, "%s %s", listed++ ? " and" : "", gp_diff_keys[kind]);
-    gp_bytes_print(&text,
-                   ", with %g%% of the time or more; one fails if its whole interval is above "
-                   "%g%%.",
-                   100 * GP_DIFF_LEAST_SHARE, 100 * diff->threshold);
-    if (doubtful && !diff->regressions)
-        gp_bytes_print(&text,
-                       " Above that, but not beyond the noise: %zu. More recordings would tell.",
-                       doubtful);
-    if (diff->unjudged_rows)
-        gp_bytes_print(&text,
-                       " Not judged, for too few timed events: %zu more. Two recordings a side "
-                       "judge even single events.",
-                       diff->unjudged_rows);
+    if (diff->gating_rows) {
+        gp_bytes_print(&text, "PASS: no regression beyond %g%% and the noise, in %zu row%s of",
+                       100 * diff->threshold, diff->gating_rows, gp_plural(diff->gating_rows));
+        for (unsigned kind = 0, listed = 0; kind < GP_DIFF_KIND_COUNT; kind++)
+            if (diff->gating_kinds >> kind & 1)
+                gp_bytes_print(&text, "%s %s", listed++ ? " and" : "", gp_diff_keys[kind]);
+    } else {
+        gp_bytes_print(&text, "PASS, but nothing could be judged");
+    }
+    if (diff->gating_rows && diff->unjudged_rows)
+        gp_bytes_print(&text, "; %zu more had too few timed events", diff->unjudged_rows);
+    gp_bytes_print(&text, ".");
+    name_rows(&text, diff, DOUBTFUL, " More recordings would settle:");
+    name_rows(&text, diff, UNJUDGED, " Two recordings a side would judge:");
+    name_rows(&text, diff, UNGATED, " Slower, but not under --gate:");
+    name_rows(&text, diff, STALLED, " Slower in a few events, which may be load:");
     return (char *)text.items;
 }
 
@@ -198,6 +260,7 @@ void gp_diff_text(struct gp_output *output, const struct gp_diff *diff, size_t t
 {
     put_line(output, "Base     ", describe_side(diff, GP_BASE));
     put_line(output, "New      ", describe_side(diff, GP_NEW));
+    put_line(output, "Wall     ", describe_lengths(diff));
     put_line(output, "Method   ", describe_method(diff));
     for (size_t i = 0; i < diff->notes.count; i++)
         put_line(output, "Note     ", gp_format("%s.", diff->notes.items[i]));
@@ -236,6 +299,7 @@ void gp_diff_markdown(struct gp_output *output, const struct gp_diff *diff, size
         put_item(output, "Verdict", gp_diff_verdict(diff));
     put_item(output, "Base", describe_side(diff, GP_BASE));
     put_item(output, "New", describe_side(diff, GP_NEW));
+    put_item(output, "Wall time", describe_lengths(diff));
     put_item(output, "Method", describe_method(diff));
     for (size_t i = 0; i < diff->notes.count; i++)
         put_item(output, "Note", gp_format("%s.", diff->notes.items[i]));
@@ -271,7 +335,7 @@ static void json_row(struct gp_json *json, const struct gp_diff_row *row)
         gp_json_text(json, "counter", row->counter);
         gp_json_text(json, "unit", row->unit);
     }
-    gp_json_flag(json, "total", row->is_total);
+    gp_json_flag(json, "total", row->is_total || row->is_pattern);
     for (int side = 0; side < 2; side++) {
         if (!row->names[side]) {
             json_real(json, side_keys[side], NAN);
@@ -304,6 +368,12 @@ void gp_diff_json(struct gp_output *output, const struct gp_diff *diff)
             if (diff->runs.items[i].side == side)
                 gp_json_text(&json, NULL, diff->runs.items[i].path);
         gp_json_close(&json, ']');
+    }
+    for (int is_wall = 1; is_wall >= 0; is_wall--) {
+        gp_json_open(&json, is_wall ? "wall_ns" : "working_ns", '{');
+        for (enum gp_side side = GP_BASE; side <= GP_NEW; side++)
+            json_real(&json, side_keys[side], length_of(diff, side, is_wall));
+        gp_json_close(&json, '}');
     }
     gp_json_flag(&json, "per_event", diff->per_event);
     json_real(&json, "fail_above", diff->threshold);
