@@ -4,7 +4,7 @@ import csv
 import io
 
 import pytest
-from harness import gpuprof
+from harness import gpuprof, record
 from idle.traces import Trace, imported
 
 PINNED, PAGEABLE = (f"Memcpy HtoD ({memory} -> Device)" for memory in ("Pinned", "Pageable"))
@@ -75,6 +75,7 @@ def test_slow_steps_cost_their_excess_without_warm_up(tmp_path):
     (finding,) = recording.report()["findings"]
     assert (finding["kind"], finding["name"], finding["count"]) == ("slow_steps", "step #", 2)
     assert finding["saving_ns"] == pytest.approx(40e6, rel=0.01)
+    assert 'The slowest is "step 17": 21.0ms' in finding["evidence"]
     (slowest,) = (row for row in recording.table("ranges") if row["name"] == "step 17")
     start = recording.table("processes")[0]["begin_ns"]
     assert finding["begin_ns"] == slowest["begin_ns"] - start
@@ -84,6 +85,10 @@ def test_slow_steps_cost_their_excess_without_warm_up(tmp_path):
     assert {key: row[key] for key in finding} == {
         key: "0" if value is False else str(value) for key, value in finding.items()
     }
+
+
+def test_a_run_without_device_work_is_not_called_healthy(tmp_path):
+    assert "no device work was timed" in record(tmp_path, "true").report()["findings_note"]
 
 
 def test_a_stall_is_claimed_once(tmp_path):

@@ -142,9 +142,13 @@ static void find_slow_steps(struct judge *judge)
     say_name(finding, " ranges ", steps->name);
     if (gp_has_ranks(&judge->summary->ranks) && steps->thread->process->rank >= 0)
         SAY(finding, " of rank %" PRId32, steps->thread->process->rank);
-    SAY(finding, " took over twice the usual %s%s. The slowest is number %s: %s, from %s on.",
-        TIME(steps->usual_ns), 2 * stalled_ns > excess_ns ? ", mostly with the device idle" : "",
-        COUNT(steps->slowest.number), TIME(steps->slowest.ns), TIME(begin_ns));
+    SAY(finding, " took over twice the usual %s%s. The slowest is ", TIME(steps->usual_ns),
+        2 * stalled_ns > excess_ns ? ", mostly with the device idle" : "");
+    if (steps->slowest.name)
+        say_name(finding, "", steps->slowest.name);
+    else
+        SAY(finding, "number %s", COUNT(steps->slowest.number));
+    SAY(finding, ": %s, from %s on.", TIME(steps->slowest.ns), TIME(begin_ns));
 }
 
 /* ---- Idle time ---- */
@@ -173,13 +177,22 @@ static void say_most(struct gp_finding *finding, const struct judge *judge,
     const struct gp_idle_name *most = top < sum->names.count ? &sum->names.items[top] : NULL;
     if (most && *most->name) {
         finding->name = most->name;
-        SAY(finding, ", %s",
+        SAY(finding, ", %s of the time",
             gp_share_figure(gp_recurring_ns(&most->gaps), gp_recurring_ns(&sum->gaps)).text);
         say_name(finding, before, most->name);
     } else if (cause == GP_IDLE_HOST) {
-        SAY(finding, ", mostly outside any range");
+        bool may_be_sampled = judge->summary->idle.overhead.why_not; /* or imported */
+        SAY(finding, ", mostly outside any range%s",
+            may_be_sampled ? "" : " (record --host-sampling shows where)");
     }
     SAY(finding, ".");
+}
+
+static void take_off_flushes(struct gp_finding *finding, uint64_t ns)
+{
+    if (100 * ns > finding->saving_ns)
+        SAY(finding, " Up to %s is the profiler's.", TIME(GP_MIN(ns, finding->saving_ns)));
+    finding->saving_ns = less(finding->saving_ns, ns);
 }
 
 static uint64_t per_gap(const struct gp_idle_sum *sum, uint64_t ns)
@@ -211,21 +224,22 @@ static void find_idle_time(struct judge *judge)
         SAY(finding, "It waited %s for the host in %s gap%s", TIME(finding->saving_ns),
             COUNT(finding->count), finding->count == 1 ? "" : "s");
         say_most(finding, judge, GP_IDLE_HOST, " in range ");
-        finding->saving_ns = less(judge->host_ns, host_flushes_ns);
+        finding->saving_ns = judge->host_ns;
+        take_off_flushes(finding, host_flushes_ns);
     }
     if ((finding = from_gaps(judge, GP_FINDING_SYNC, GP_IDLE_SYNC, LEAST_REPEATS))) {
         SAY(finding,
-            "%s times the host waited for the device only to launch more at once. Each "
+            "%s times the host waited for the device, only to launch more at once. That "
             "left it idle for %s",
-            COUNT(finding->count), TIME(finding->saving_ns / finding->count));
+            COUNT(finding->count), TIME(finding->saving_ns));
         say_most(finding, judge, GP_IDLE_SYNC, " after ");
         finding->saving_ns = less(finding->saving_ns, judge->idle.before_tiny_ns[GP_IDLE_SYNC] +
-                                                          judge->idle.after_pageable_ns +
-                                                          flushes_ns - host_flushes_ns);
+                                                          judge->idle.after_pageable_ns);
+        take_off_flushes(finding, flushes_ns - host_flushes_ns);
     }
     if ((finding = from_gaps(judge, GP_FINDING_ALLOCATION, GP_IDLE_ALLOCATION, LEAST_REPEATS))) {
-        SAY(finding, "%s times the device was idle for about %s while the host allocated or freed",
-            COUNT(finding->count), TIME(finding->saving_ns / finding->count));
+        SAY(finding, "The device waited %s in %s gaps while the host allocated or freed",
+            TIME(finding->saving_ns), COUNT(finding->count));
         say_most(finding, judge, GP_IDLE_ALLOCATION, " in ");
     }
 }
@@ -244,7 +258,7 @@ static void from_copies(struct gp_finding *finding, const struct gp_work_sum *co
 {
     finding->saving_ns = saving_ns;
     finding->count = copies->count;
-    SAY(finding, "%s repeated copies moved %s at %s/s, for %s of which no kernel ran.",
+    SAY(finding, "%s repeated copies moved %s at %s/s. For %s of their time no kernel ran.",
         COUNT(copies->count), SIZE(copies->bytes),
         SIZE(1e9 * (double)copies->bytes / (double)GP_MAX(copies->ns, 1U)), TIME(alone_ns));
 }
@@ -342,6 +356,8 @@ static char *note_on(const struct judge *judge)
 {
     const struct gp_summary *summary = judge->summary;
     struct gp_bytes note = {0};
+    if (!judge->idle.first)
+        return gp_format("Only steps and ranks were judged: no device work was timed.");
     if (summary->coverage.paused_ns)
         gp_bytes_print(&note, "Times are of the recorded windows.");
     if (2 * judge->idle.recurring_ns[GP_IDLE_UNKNOWN] > summary->findings.steady_ns)

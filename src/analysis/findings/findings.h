@@ -12,9 +12,8 @@
       "replay them as a CUDA graph.", "replay them as a HIP graph.",                               \
       "replay them from a command buffer.", "submit them in batches.")                             \
     X(HOST, "host_work", "The device is idle while the host works",                                \
-      "Shorten that host work, or do it while the device runs: ",                                  \
-      "launch first, and synchronise after it.", "launch first, and synchronise after it.",        \
-      "enqueue and clFlush first, and wait after it.", "submit first, and wait after it.")         \
+      "Shorten that host work, or move it between a launch and the wait for its result", ".", ".", \
+      ", after a clFlush.", ".")                                                                   \
     X(SYNC, "synchronisation", "Needless synchronisation",                                         \
       "Wait only where the host needs a result, and order the rest by ",                           \
       "streams and cudaStreamWaitEvent.", "streams and hipStreamWaitEvent.",                       \

@@ -72,7 +72,8 @@ void gp_steps_take_range(struct gp_steps *steps, const struct gp_range_row *row)
         series->is_numbered = true;
     else if (series->is_numbered && series->seen < LEAST_PERIOD)
         series->is_mixed = true;
-    struct gp_turn step = {++series->seen, span->begin_ns, ns};
+    struct gp_turn step = {++series->seen, span->begin_ns, ns,
+                           row->name.id ? row->name.text : NULL};
     if (step.number <= WARM_UP_STEPS)
         series->first[step.number - 1] = step;
     else
@@ -113,6 +114,8 @@ static void find_slow_steps(struct gp_series *series)
         char *pattern = gp_pattern_of(sums->name);
         snprintf(sums->name, sizeof sums->name, "%s", pattern);
         free(pattern);
+    } else {
+        sums->slowest.name = NULL;
     }
 }
 
@@ -154,16 +157,16 @@ void gp_steps_end_host(struct gp_steps *steps)
     gp_table_free(&steps->index);
 }
 
-#define THREAD(X) X(thread, thread)
+#define POINTERS(X) X(thread, thread) X(text, slowest.name)
 
 void gp_steps_save(const struct gp_steps *steps, struct gp_parcel *parcel)
 {
-    GP_SAVE_WITH(parcel, steps->worst, THREAD);
+    GP_SAVE_WITH(parcel, steps->worst, POINTERS);
 }
 
 void gp_steps_merge(struct gp_steps *steps, struct gp_parcel *parcel)
 {
     struct gp_slow_steps saved;
-    GP_LOAD_WITH(parcel, saved, THREAD);
+    GP_LOAD_WITH(parcel, saved, POINTERS);
     keep_worst(steps, &saved);
 }

@@ -9,6 +9,7 @@ struct gp_turn {
     uint64_t number; /* from 1 */
     uint64_t begin_ns;
     uint64_t ns;
+    const char *name; /* NULL if the number tells more */
 };
 
 /* All without warm-up. */
