@@ -160,7 +160,7 @@ def test_names_stay_text(show, tmp_path):
         assert set(page.each(f"#{section} tbody .label", "node.title")) == set(names.values())
     assert set(page.texts("#ranges tbody .label")) == set(names.values())
     assert set(page.texts("#post-mortem code")) == set(names.values())
-    assert "not whole" in page.texts(".notice")[0]
+    assert "not whole" in page.texts(".notice")[0] and page.texts("h2")[0] == "Post-mortem"
     assert page.evaluate("[window.ran, document.scripts.length, document.images.length]") == [
         None,
         3,
@@ -235,6 +235,13 @@ def test_a_list_that_was_cut_says_so(show, tmp_path):
     listed = page.texts("#kernels [role=status]")[0].removeprefix("12 of ")
     rest = page.texts("#kernels .hint")[0].split(" more are only in")[0]
     assert int(listed.replace(",", "")) + int(rest.replace(",", "")) == 6000
+
+
+def test_time_that_was_not_recorded_is_not_idle(show):
+    page = show(Recording(RECORDINGS / "v5-ring.gpuprof"))
+    causes = page.each("[aria-label=causes] tbody tr", "[0, 2].map(i => node.cells[i].textContent)")
+    assert dict(causes)["Not recorded"] == "–"
+    assert "Blank was not recorded" in page.texts("#timeline p.hint")[0]
 
 
 def test_a_recording_without_events(show, tmp_path):

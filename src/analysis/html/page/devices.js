@@ -63,7 +63,7 @@ function timeBar(device, index, causes) {
       html(
         "span.label",
         { title: deviceLabel(device) },
-        html("b", `${percent(ratio(device.busy_ns, report.wall_ns))} busy `),
+        shareOfWall(device) != null && html("b", `${percent(shareOfWall(device))} busy `),
         deviceLabel(device),
       ),
       html("div", segments),
@@ -93,7 +93,8 @@ function causeDetails({ description, names, worst }) {
 function idleCard(devices) {
   const causes = listOf("idle_causes");
   const launch = causes.find(({ cause }) => cause === "launch");
-  const all = sum(causes, (cause) => cause.total_ns);
+  const idleTime = ({ cause, total_ns }) => (cause === "unrecorded" ? null : total_ns);
+  const all = sum(causes, idleTime);
   const columns = [
     column(
       "Cause",
@@ -102,7 +103,7 @@ function idleCard(devices) {
       { isText: true },
     ),
     textColumn("Meaning", "description", { kind: "minor.wraps" }),
-    shareColumn("Of idle time", (row) => ratio(row.total_ns, all)),
+    shareColumn("Of idle time", (row) => ratio(idleTime(row), all)),
     column("Total", "total_ns"),
     WARM_UP,
     column("Gaps", "count", count),

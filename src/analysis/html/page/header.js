@@ -40,7 +40,9 @@ const notice = (kind, text, target, link) =>
 function notices() {
   const flaw = listOf("remarks").find((remark) => remark.spoils);
   const kept = listOf("remarks").find(({ kind }) => kind === "overwritten" || kind === "snapshot");
-  const isLight = report.coverage?.light_processes > 0;
+  const hasEstimates = listOf("devices").some((device) => device.estimated_busy_ns != null);
+  const states = listOf("post_mortem");
+  const isLive = states.every(({ ending }) => ending === "running");
   return [
     !report.whole &&
       notice(
@@ -49,13 +51,18 @@ function notices() {
         "recording",
         "What is missing",
       ),
-    listOf("post_mortem").length > 0 &&
-      notice("bad", "Not every process ran to its end.", "post-mortem", "What they were doing"),
+    states.length > 0 &&
+      notice(
+        "bad",
+        isLive ? "The program was still running." : "Not every process ran to its end.",
+        "post-mortem",
+        "Where it was",
+      ),
     kept && notice("mild", `${sentence(kept.text)}.`, "recording", "What was kept"),
     isPaused &&
       notice(
         "mild",
-        `${recordedShare()} of the time was recorded.${isLight ? " Figures with ~ are estimates for all of it." : ""}`,
+        `${recordedShare()} of the time was recorded.${hasEstimates ? " Figures with ~ are estimates for all of it." : ""}`,
         "recording",
         "Windows",
       ),

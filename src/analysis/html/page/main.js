@@ -14,8 +14,8 @@ import { timelineSection } from "./timeline.js";
 const onceLaidOut = [];
 
 const sections = [
-  ["Findings", findingsSection()],
   ["Post-mortem", postMortemSection()],
+  ["Findings", findingsSection()],
   ["Timeline", timelineSection((draw) => onceLaidOut.push(draw))],
   ["Ranks", ranksSection()],
   ["Devices", devicesSection()],
@@ -51,7 +51,7 @@ document.body.append(
     "footer",
     "Made by ",
     html("code", "gpuprof report --format html"),
-    ". This file is complete in itself. – is not measured, never 0.",
+    ". This file is complete in itself. A dash means not measured.",
   ),
 );
 for (const draw of onceLaidOut) draw();

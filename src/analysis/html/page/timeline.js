@@ -227,6 +227,9 @@ export function timelineSection(whenShown) {
     ),
     hint(
       `Busy time in steps of ${duration(bin_ns)}; the shares are of the view, or at the pointer. ` +
+        (report.timeline.lanes.some((lane) => lane.values.includes(null))
+          ? "Blank was not recorded. "
+          : "") +
         "Drag to zoom, Shift-drag to pan, double-click for all; or use + − ← → 0.",
     ),
   );
