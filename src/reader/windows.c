@@ -95,10 +95,11 @@ void gp_check_windows(struct gp_reader *reader, const struct gp_process *process
 {
     struct gp_image_state *image = image_of(reader, process);
     free(unpack_own(reader, image).items);
-    if (image != image->run->program || image->run->is_active)
+    if (image != image->run->program || image->run->bounds.is_live)
         return;
     struct run_switches run = load_run(image->run);
-    if (run.count * sizeof *run.items != run.file_size)
+    bool is_missing = !run.count && image->run->file.status.is_paused;
+    if (is_missing || run.count * sizeof *run.items != run.file_size)
         gp_remark(reader, "damage", true,
                   "%s/" GP_SWITCHES_FILE " is damaged: some pauses may be taken for idle time, or "
                   "the reverse",

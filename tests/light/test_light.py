@@ -58,6 +58,9 @@ def test_estimates_are_the_programs_totals_and_measured_ones_stay(tmp_path):
     assert report["coverage"]["traced_launches"] == 101
     assert report["coverage"]["skipped_launches"] == 400
     assert recording.check()["whole"]
+    assert re.search(r"^Idle (?!.*not recorded)", gpuprof("report", recording.path).stdout, re.M)
+    next(recording.path.glob("*/switches")).unlink()
+    assert "switches is damaged" in gpuprof("check", recording.path, status=1).stdout
 
     text = gpuprof("report", recording.path, "--top", 10).stdout
     assert "101 of 501 launches" in " ".join(text.split())

@@ -14,12 +14,13 @@ static const struct {
 };
 
 /* Those that had any time, the most first. Returns how many. */
-static unsigned rank_causes(const struct gp_idle *idle, unsigned order[GP_IDLE_CAUSE_COUNT])
+static unsigned rank_causes(const struct gp_idle *idle, bool with_unrecorded,
+                            unsigned order[GP_IDLE_CAUSE_COUNT])
 {
     unsigned count = 0;
     for (unsigned cause = 0; cause < GP_IDLE_CAUSE_COUNT; cause++) {
         uint64_t ns = idle->causes[cause].gaps.total_ns;
-        if (!ns)
+        if (!ns || (cause == GP_IDLE_UNRECORDED && !with_unrecorded))
             continue;
         unsigned place = count++;
         for (; place && idle->causes[order[place - 1]].gaps.total_ns < ns; place--)
@@ -34,7 +35,9 @@ static unsigned rank_causes(const struct gp_idle *idle, unsigned order[GP_IDLE_C
 char *gp_describe_idle(const struct gp_summary *summary, size_t width)
 {
     const struct gp_idle *idle = &summary->idle;
-    unsigned order[GP_IDLE_CAUSE_COUNT], count = rank_causes(idle, order);
+    /* A pause is no idle time, and has a line of its own. */
+    unsigned order[GP_IDLE_CAUSE_COUNT],
+        count = rank_causes(idle, !summary->coverage.paused_ns, order);
     if (!count)
         return NULL;
     if (idle->why_unknown)
@@ -155,7 +158,7 @@ void gp_json_idle(struct gp_json *json, const struct gp_summary *summary, size_t
     }
     gp_json_close(json, ']');
     gp_json_open(json, "idle_causes", '[');
-    unsigned order[GP_IDLE_CAUSE_COUNT], count = rank_causes(idle, order);
+    unsigned order[GP_IDLE_CAUSE_COUNT], count = rank_causes(idle, true, order);
     for (unsigned i = 0; i < count; i++)
         put_cause(json, summary, order[i]);
     gp_json_close(json, ']');
