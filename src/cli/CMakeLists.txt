@@ -31,7 +31,7 @@ dependency(libyajl-dev yajl/yajl_parse.h libyajl_s.a yajl)
 dependency(libotf2-trace-dev otf2/otf2.h libotf2.a otf2)
 dependency(zlib1g-dev zlib.h libz.a z)
 target_link_libraries(tool PUBLIC dl m pthread)
-if(GPUPROF_SANITIZE) # else a third of each start goes into relocating the sanitizers' tables
+if(GPUPROF_SANITIZE MATCHES undefined) # else a third of each start goes into relocating its tables
   target_link_options(tool INTERFACE -no-pie)
 endif()
 
@@ -86,7 +86,8 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT GPUPROF_SANITIZE)
   set(hot reader/launches reader/spans reader/threads reader/work analysis/findings/usage
           analysis/idle/gaps analysis/tally)
   list(TRANSFORM hot REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.c")
-  set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS "-flto;-ffat-lto-objects")
+  set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS # the last is for clang-tidy
+                              "-flto;-ffat-lto-objects;-Wno-ignored-optimization-argument")
   target_link_options(tool INTERFACE
                       $<IF:$<BOOL:$<TARGET_PROPERTY:GPUPROF_REPORTS>>,-flto-partition=one,-fno-lto>)
   set_target_properties(gpuprof PROPERTIES GPUPROF_REPORTS ON)

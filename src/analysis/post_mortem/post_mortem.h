@@ -68,7 +68,7 @@ bool gp_post_mortem_begin(struct gp_post_mortem *post_mortem, const struct gp_ca
 /* Filters must not hide rows from these, or a process would seem silent. */
 void gp_post_mortem_take_call(void *post_mortem, const struct gp_call_row *row);
 void gp_post_mortem_take_range(void *post_mortem, const struct gp_range_row *row);
-void gp_post_mortem_take_work(void *post_mortem, const struct gp_work_row *row);
+void gp_post_mortem_take_work(void *context, const struct gp_work_row *row);
 
 void gp_post_mortem_save(const struct gp_post_mortem *post_mortem, struct gp_parcel *parcel);
 void gp_post_mortem_merge(struct gp_post_mortem *post_mortem, struct gp_parcel *parcel);

@@ -145,10 +145,9 @@ static bool keeps_step(const struct inquiry *inquiry, const struct suspicion *pl
 }
 
 static bool is_beyond_chance(const struct inquiry *inquiry, const struct suspicion *place,
-                             double stretch_ns)
+                             const struct gp_visits *middle, double stretch_ns)
 {
     const struct gp_visits *least = place->visitors->visits;
-    const struct gp_visits *middle = place->visitors[place->count / 2].visits;
     double gap = (double)place->wait.gap_ns;
     if (place->wait.count < MANY_VISITS)
         return place->ratio <= 0.5 && gap >= fmax(inquiry->span_ns / 10, MOST_STALLS_NS);
@@ -164,8 +163,9 @@ static bool is_beyond_chance(const struct inquiry *inquiry, const struct suspici
 static bool stands_out(struct inquiry *inquiry, struct suspicion *place)
 {
     const struct visitor *least = place->visitors, *middle = least + place->count / 2;
+    const struct gp_visits *usual = middle->visits;
     double gap = middle->value - least->value, whole_gap = gap / share_seen(inquiry, place);
-    if (gap < LEAST_GAP_NS || whole_gap < inquiry->span_ns / 100 || !middle->visits)
+    if (gap < LEAST_GAP_NS || whole_gap < inquiry->span_ns / 100 || !usual)
         return false;
     place->wait.gap_ns = (uint64_t)gap;
     place->ratio = least->value / middle->value;
@@ -176,7 +176,8 @@ static bool stands_out(struct inquiry *inquiry, struct suspicion *place)
             note(inquiry, (double)least[i].visits->stretch_ns *
                               scale_of(least[i].visits, place->wait.count));
     double stretch_ns = median(inquiry);
-    return keeps_step(inquiry, place, stretch_ns) && is_beyond_chance(inquiry, place, stretch_ns);
+    return keeps_step(inquiry, place, stretch_ns) &&
+           is_beyond_chance(inquiry, place, usual, stretch_ns);
 }
 
 /* ---- Waiting, or work? ---- */
