@@ -17,9 +17,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 "$<$<BOOL:${GPUPROF_WERROR}>:-Werror>")
 if(GPUPROF_SANITIZE)
+  # These levels compile much faster, and reports keep their lines.
+  set(level -O1)
+  if(GPUPROF_SANITIZE STREQUAL "address,undefined")
+    set(level -Og) # under which GCC gives false warnings with ThreadSanitizer
+  endif()
   add_compile_options(-fsanitize=${GPUPROF_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer
-                      -O1 -g1) # compiles in less than half the time, and reports keep their lines
+                      -fno-omit-frame-pointer ${level} -g1)
   add_link_options(-fsanitize=${GPUPROF_SANITIZE})
 endif()
 
