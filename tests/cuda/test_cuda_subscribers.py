@@ -114,7 +114,8 @@ def test_a_pause_takes_work_out_of_the_recording_alone(tmp_path):
     lines += [*TOUR[graphs:IDLE], *START, *TOUR[IDLE:]]
     recording, listener = listen(tmp_path, lines, options=["--paused"])
     assert len(listener.heard()["ended"]) == KERNELS + COPIES
-    names = [row["name"].split("(")[0] for row in recording.table("kernels")]
+    kernels = sorted(recording.table("kernels"), key=lambda row: row["launch_ns"])
+    names = [row["name"].split("(")[0] for row in kernels]
     assert names == ["void scale<float>", "through_driver", "spin", "spin"]
     assert len(recording.table("copies")) == 2 and recording.check()["whole"]
 

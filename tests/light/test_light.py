@@ -198,7 +198,7 @@ def test_damage_to_the_log_of_switches_is_told(tmp_path):
 
 
 def test_long_run_under_a_ring_has_estimates_of_what_was_kept(tmp_path):
-    recording = on_pocl(tmp_path, "off" + turns(200, 25, 8), (*STEERED, "--ring", "256K"))
+    recording = on_pocl(tmp_path, "off" + turns(350, 25, 8), (*STEERED, "--ring", "256K"))
     report = recording.report()
     kept = named(report, "ranges")["step"]["count"]
     assert 500 < kept < steps(recording)

@@ -137,7 +137,7 @@ CUptiResult gp_cuda_start_records(const struct gp_foreign_layout *layout)
     pthread_mutex_lock(&lock);
     records.layout = layout;
     /* Sampling can start only after tracing, and only a call switches them off again. */
-    records.is_paused = !gp_cuda_follows_all_calls();
+    records.is_paused = gp_cuda_is_recorded() && !gp_cuda_follows_all_calls();
     CUptiResult result = switch_kinds();
     if (result != CUPTI_SUCCESS)
         records.layout = NULL;
