@@ -14,8 +14,10 @@ PAIRS = int(os.environ.get("GPUPROF_DIFF_PAIRS", 1))
 @pytest.fixture(scope="module")
 def rounds(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rounds")
+    # Or the scheduler may leave both workers on one core, and a whole run takes twice as long.
+    env = pocl.environment(env={"POCL_AFFINITY": 1})
     return lambda percent, *options: record(
-        folder, program("opencl-rounds"), percent, options=options, env=pocl.environment()
+        folder, program("opencl-rounds"), percent, options=options, env=env
     )
 
 
