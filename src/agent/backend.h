@@ -62,7 +62,7 @@ GP_EXPORT bool gp_was_paused(uint64_t ns);
 /* For a call with which the program stops or starts profiling. The run may ignore those. */
 GP_EXPORT void gp_program_pauses(bool pauses);
 
-/* For a back end that turns its runtime's hooks off during a pause. Has `follow` called after each
+/* For a back end that leaves its runtime's hooks off in a pause. Has `follow` called after each
  * later switch, in this process only (not in its forks): at once by the thread that
  * switched, if the process did that itself, and else by a thread of the agent's. So calls may
  * overlap, and may find nothing changed. When one returns, the back end should be in the state that

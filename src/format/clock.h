@@ -30,6 +30,22 @@ static inline uint64_t gp_boot_ns(void)
     return gp_read_clock(CLOCK_BOOTTIME);
 }
 
+/* CLOCK_BOOTTIME - that clock: the tightest of a few, since any one may be interrupted. */
+static inline uint64_t gp_offset_to_boot_ns(clockid_t clock)
+{
+    uint64_t offset = 0, tightest = UINT64_MAX;
+    for (int i = 0; i < 4; i++) {
+        uint64_t before = gp_boot_ns();
+        uint64_t reading = gp_read_clock(clock);
+        uint64_t width = gp_boot_ns() - before;
+        if (width < tightest) {
+            tightest = width;
+            offset = before + width / 2 - reading;
+        }
+    }
+    return offset;
+}
+
 static inline uint64_t gp_read_counter(void)
 {
 #if defined(__x86_64__)

@@ -85,20 +85,10 @@ static inline uint64_t gp_clock_space(void)
     return gp_hash(0, text, size);
 }
 
-/* CLOCK_REALTIME - CLOCK_BOOTTIME: the tightest of a few, since any one may be interrupted. */
+/* CLOCK_REALTIME - CLOCK_BOOTTIME */
 static inline int64_t gp_realtime_offset_ns(void)
 {
-    uint64_t offset = 0, tightest = UINT64_MAX;
-    for (int i = 0; i < 4; i++) {
-        uint64_t before = gp_boot_ns();
-        uint64_t now = gp_read_clock(CLOCK_REALTIME);
-        uint64_t width = gp_boot_ns() - before;
-        if (width < tightest) {
-            tightest = width;
-            offset = now - before - width / 2;
-        }
-    }
-    return (int64_t)offset;
+    return -(int64_t)gp_offset_to_boot_ns(CLOCK_REALTIME);
 }
 
 static inline void gp_find_rank(struct gp_identity *identity)

@@ -52,29 +52,13 @@ static struct bounds bound_offset(struct gp_cl_interval call, struct gp_cl_times
                            earlier(call.end_ns - times.queued, now - times.end)};
 }
 
-static uint64_t read_offset(clockid_t host_clock)
-{
-    /* The tightest of a few, since any one may be interrupted. */
-    uint64_t offset = 0, tightest = UINT64_MAX;
-    for (int i = 0; i < 3; i++) {
-        uint64_t before = gp_boot_ns();
-        uint64_t reading = gp_read_clock(host_clock);
-        uint64_t width = gp_boot_ns() - before;
-        if (width < tightest) {
-            tightest = width;
-            offset = before + width / 2 - reading;
-        }
-    }
-    return offset;
-}
-
 static bool follow_host_clock(struct gp_cl_clock *clock, struct bounds bounds, uint64_t call_ns,
                               uint64_t now)
 {
     uint64_t slack = PAIRING_ERROR_NS + drift_between(call_ns, now);
     for (; clock->ruled_out < HOST_CLOCK_COUNT; clock->ruled_out++) {
         if (!clock->offset_ns || now - clock->offset_ns > PAIRING_LASTS_NS) {
-            clock->offset = read_offset(host_clocks[clock->ruled_out]);
+            clock->offset = gp_offset_to_boot_ns(host_clocks[clock->ruled_out]);
             clock->offset_ns = now;
         }
         if (!is_before(clock->offset, bounds.low - slack) &&
