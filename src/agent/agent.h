@@ -11,9 +11,6 @@
 #include "format/control.h"
 #include "format/run.h"
 
-#define GP_LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define GP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
 #define GP_MAX_END_HOOKS 8
 #define GP_MAX_SWITCH_HOOKS 8
 #define GP_MAX_WORKERS 32

@@ -159,7 +159,7 @@ uint64_t gp_new_id(void)
     return id | muted;
 }
 
-void gp_call_enter(struct gp_function *function, uint64_t launch, const void *arguments)
+GP_HOT void gp_call_enter(struct gp_function *function, uint64_t launch, const void *arguments)
 {
     uint32_t id = atomic_load_explicit(&function->id, memory_order_acquire);
     if (GP_UNLIKELY(!id))
@@ -174,7 +174,7 @@ void gp_call_enter(struct gp_function *function, uint64_t launch, const void *ar
                  gp_span_key(GP_RECORD_CALL, 0));
 }
 
-void gp_call_return(int32_t result)
+GP_HOT void gp_call_return(int32_t result)
 {
     record_end((struct gp_record_head){GP_RECORD_RETURN, 0, 0, (uint32_t)result}, NULL,
                gp_span_key(GP_RECORD_CALL, 0));

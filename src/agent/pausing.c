@@ -7,7 +7,7 @@
 
 static struct gp_switch_log own_log; /* written with the lock held */
 
-bool gp_is_paused(void)
+GP_HOT bool gp_is_paused(void)
 {
     return gp_pauses_now();
 }

@@ -71,7 +71,7 @@ __attribute__((destructor)) static void record_last_counts(void)
     gp_unlock(&guard);
 }
 
-__attribute__((noinline)) static bool pass_edge(enum gp_switch_subject edge)
+GP_COLD static bool pass_edge(enum gp_switch_subject edge)
 {
     if (!gp_attach())
         return false;
@@ -97,7 +97,7 @@ __attribute__((noinline)) static void record_counts_if_due(void)
     gp_unlock(&guard);
 }
 
-void gp_count_launch(bool is_traced)
+GP_HOT void gp_count_launch(bool is_traced)
 {
     enum gp_switch_subject edge = is_traced ? GP_SWITCH_TRACES : GP_SWITCH_SKIPS;
     if (GP_UNLIKELY(!own || own->latest_edge != edge) && !pass_edge(edge))

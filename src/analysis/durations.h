@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "reader/parcel.h"
+#include "support/macros.h"
 #include "support/table.h"
 
 #define GP_BUCKET_BITS 6
@@ -35,12 +36,12 @@ void gp_durations_carry(struct gp_durations *durations, unsigned bucket, uint64_
 
 static inline void gp_durations_add(struct gp_durations *durations, uint64_t ns)
 {
-    if (__builtin_expect(!durations->count || ns < durations->min || ns > durations->max, 0))
+    if (GP_UNLIKELY(!durations->count || ns < durations->min || ns > durations->max))
         gp_durations_widen(durations, ns);
     durations->count++;
     durations->total += ns;
     unsigned bucket = gp_bucket_of(ns);
-    if (__builtin_expect(!++durations->low_bits[bucket - durations->first_bucket], 0))
+    if (GP_UNLIKELY(!++durations->low_bits[bucket - durations->first_bucket]))
         gp_durations_carry(durations, bucket, 1);
 }
 

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "support/macros.h"
+
 #define GP_PROTO_VARINT_LIMIT 10
 /* The most that a field takes, apart from its bytes or nested fields. */
 #define GP_PROTO_FIELD_LIMIT (2 + GP_PROTO_VARINT_LIMIT)
@@ -54,7 +56,7 @@ static inline uint8_t *gp_proto_open(uint8_t *out, unsigned field)
 static inline uint8_t *gp_proto_close(uint8_t *out, uint8_t *body)
 {
     size_t size = (size_t)(out - body);
-    if (__builtin_expect(size < 128, 1)) {
+    if (GP_LIKELY(size < 128)) {
         body[-1] = (uint8_t)size;
         return out;
     }

@@ -152,7 +152,7 @@ static void compress_columns(struct gp_packer *packer, uint8_t *const *ends)
 
 static inline uint8_t *write_mostly_small(uint8_t *next, uint32_t value)
 {
-    if (__builtin_expect(value >= 128, false))
+    if (GP_UNLIKELY(value >= 128))
         return gp_write_varint(next, value);
     *next = (uint8_t)value;
     return next + 1;
@@ -172,7 +172,7 @@ static void pack_records(struct gp_packer *packer, const uint8_t *data, size_t s
         const struct gp_record *record = (const void *)data;
         struct gp_known_template *known = last->successor;
         uint32_t choice = known->number;
-        if (__builtin_expect(!is_template(known, data, size), false)) {
+        if (GP_UNLIKELY(!is_template(known, data, size))) {
             size_t count = packer->templates.count;
             if (!(known = find_template(packer, data, size)))
                 break;

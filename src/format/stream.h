@@ -3,6 +3,7 @@
 #define GP_FORMAT_STREAM_H
 
 #include "format/spool.h"
+#include "support/macros.h"
 
 #define GP_STREAM_SUFFIX ".stream"
 #define GP_BLOCK_MAGIC UINT32_C(0x4b4c4289) /* "\x89BLK" */
@@ -80,7 +81,7 @@ static inline uint64_t gp_read_varint(const uint8_t **next)
     uint64_t word;
     memcpy(&word, byte, sizeof word);
     uint64_t ends = ~word & UINT64_C(0x8080808080808080);
-    if (__builtin_expect(ends != 0, 1)) { /* up to eight bytes, again with no branch on how many */
+    if (GP_LIKELY(ends != 0)) { /* up to eight bytes, again with no branch on how many */
         *next += (unsigned)__builtin_ctzll(ends) / 8 + 1;
         word &= (ends ^ (ends - 1)) & UINT64_C(0x7f7f7f7f7f7f7f7f);
         word -= (word & UINT64_C(0x7f007f007f007f00)) >> 1;
@@ -98,7 +99,7 @@ static inline uint64_t gp_read_varint(const uint8_t **next)
 static inline uint64_t gp_read_short_varint(const uint8_t **next)
 {
     uint64_t low = (*next)[0], is_long = low >> 7, high = (*next)[1] & (0 - is_long);
-    if (__builtin_expect(high >= 128, 0))
+    if (GP_UNLIKELY(high >= 128))
         return gp_read_varint(next);
     *next += 1 + is_long;
     return (low & 127) | high << 7;

@@ -28,7 +28,7 @@ static inline bool gp_may_overwrite(const struct gp_run_state *run)
 static inline bool gp_is_kept(const struct gp_image_state *image, uint64_t begin_ns,
                               uint64_t end_ns)
 {
-    return __builtin_expect(begin_ns >= image->from_ns && end_ns <= image->until_ns, 1);
+    return GP_LIKELY(begin_ns >= image->from_ns && end_ns <= image->until_ns);
 }
 
 static inline uint64_t gp_clamp_to_stretch(const struct gp_image_state *image, uint64_t ns)

@@ -7,4 +7,12 @@
 #define GP_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define GP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+#define GP_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define GP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* The linker puts the hot functions of a library side by side, and the cold ones out of their way.
+ */
+#define GP_HOT __attribute__((hot))
+#define GP_COLD __attribute__((cold, noinline))
+
 #endif

@@ -31,8 +31,7 @@ GP_EXPORT extern _Atomic uint32_t gp_interests;
 
 static inline bool gp_is_heard(uint32_t interests)
 {
-    return __builtin_expect(atomic_load_explicit(&gp_interests, memory_order_relaxed) & interests,
-                            0);
+    return GP_UNLIKELY(atomic_load_explicit(&gp_interests, memory_order_relaxed) & interests);
 }
 
 /* Once this is true it stays so, and gp_source_options is NULL for no source. The agent then drops

@@ -28,6 +28,7 @@ gpuprof_backend(cuda buffers.c callbacks.c calls.c devices.c diagnose.c flush.c 
                 layout.c module.c libraries.c names.c search.c switching.c watch.c ${parts}
                 ${CMAKE_CURRENT_BINARY_DIR}/signatures.c)
 target_link_libraries(gpuprof-cuda PRIVATE cuda-headers)
+gpuprof_optimize_whole(cuda)
 
 if(EXISTS ${GPUPROF_CUDA_INCLUDE}/cupti_range_profiler.h)
   # cupti_profiler_host.h is C, but for including C++'s <string>.

@@ -1,4 +1,6 @@
-/* CUPTI's callbacks: the program's runtime and driver calls, and CUPTI's own news. */
+/* CUPTI's callbacks: the program's runtime and driver calls, and CUPTI's own news. The driver
+ * pushes this code out of the nearest caches at each launch, so what is rare is kept out of its
+ * way. */
 #include <errno.h>
 
 #include "agent/counting.h"
@@ -19,13 +21,14 @@ static _Atomic bool counts_kernels;
 static bool samples_kernels;
 static _Atomic uint32_t followed_resources; /* a bit for each id; subscribers may want more */
 
-static _Thread_local struct {
+/* Each use by name is a call into the dynamic loader, so a callback passes its address on. */
+static _Thread_local struct thread {
     uint32_t runtime_call; /* the correlation id of its latest */
     uint32_t counted_call; /* likewise, of its latest whose kernels were not traced */
     uint32_t pauses;       /* before its latest outermost call */
     bool is_muted;         /* its latest outermost call */
     bool hidden;
-} thread;
+} this_thread;
 
 /* Kept from the entry of a call to its exit, in CUPTI's correlationData. */
 enum treatment {
@@ -58,13 +61,13 @@ static enum treatment take_treatment(const struct gp_cuda_function *function,
 
 void gp_cuda_hide_thread(void)
 {
-    thread.hidden = true;
+    this_thread.hidden = true;
 }
 
 bool gp_cuda_set_hidden(bool is_hidden)
 {
-    bool was_hidden = thread.hidden;
-    thread.hidden = is_hidden;
+    bool was_hidden = this_thread.hidden;
+    this_thread.hidden = is_hidden;
     return was_hidden;
 }
 
@@ -73,44 +76,44 @@ static struct gp_cuda_function *function_of(bool is_runtime, CUpti_CallbackId id
     return gp_cuda_functions[is_runtime][id];
 }
 
-static void set_pause(bool pauses)
+GP_COLD static void set_pause(bool pauses)
 {
     gp_program_pauses(pauses);
     gp_cuda_note_pause();
 }
 
-static enum treatment enter_outermost(struct gp_cuda_function *function,
+static enum treatment enter_outermost(struct thread *thread, struct gp_cuda_function *function,
                                       const CUpti_CallbackData *call)
 {
     if (function->role == GP_CUDA_START_PROFILER)
         set_pause(false);
-    thread.pauses = gp_cuda_pauses_so_far();
-    thread.is_muted = !gp_cuda_follow_pause();
-    if (gp_cuda_is_light && function->definition.flags & GP_FUNCTION_LAUNCHES)
-        gp_count_launch(!thread.is_muted || gp_cuda_traces_while_switching());
-    if (thread.is_muted && gp_cuda_serves_work)
+    thread->pauses = gp_cuda_pauses_so_far();
+    thread->is_muted = !gp_cuda_follow_pause();
+    if (GP_UNLIKELY(gp_cuda_is_light) && function->definition.flags & GP_FUNCTION_LAUNCHES)
+        gp_count_launch(!thread->is_muted || gp_cuda_traces_while_switching());
+    if (thread->is_muted && GP_UNLIKELY(gp_cuda_serves_work))
         gp_cuda_mute_work();
-    if (function->role == GP_CUDA_DESTROY_CONTEXT)
+    if (GP_UNLIKELY(function->role == GP_CUDA_DESTROY_CONTEXT))
         gp_cuda_flush();
-    if (thread.is_muted)
+    if (thread->is_muted)
         return MUTED;
     bool is_new = function->role == GP_CUDA_KERNEL_LAUNCH && gp_cuda_kernel_is_new(call);
     return is_new ? NEW_KERNEL : OUTERMOST;
 }
 
-static enum treatment enter(bool is_runtime, struct gp_cuda_function *function,
-                            const CUpti_CallbackData *call)
+static enum treatment enter(struct thread *thread, bool is_runtime,
+                            struct gp_cuda_function *function, const CUpti_CallbackData *call)
 {
-    if (thread.hidden)
+    if (GP_UNLIKELY(thread->hidden))
         return DROPPED;
     enum treatment treatment;
     /* The driver calls that carry out a runtime call share its correlation id. */
-    if (call->correlationId == thread.runtime_call) {
-        treatment = wants_nested_calls && !thread.is_muted ? NESTED : DROPPED;
+    if (GP_UNLIKELY(call->correlationId == thread->runtime_call)) {
+        treatment = wants_nested_calls && !thread->is_muted ? NESTED : DROPPED;
     } else {
         if (is_runtime)
-            thread.runtime_call = call->correlationId;
-        treatment = enter_outermost(function, call);
+            thread->runtime_call = call->correlationId;
+        treatment = enter_outermost(thread, function, call);
     }
     bool launches = treatment > NESTED && function->definition.flags & GP_FUNCTION_LAUNCHES;
     if (treatment >= NESTED)
@@ -119,16 +122,16 @@ static enum treatment enter(bool is_runtime, struct gp_cuda_function *function,
     return treatment;
 }
 
-static void after_success(enum gp_cuda_role role, enum treatment treatment,
+static void after_success(struct thread *thread, enum gp_cuda_role role, enum treatment treatment,
                           const CUpti_CallbackData *call)
 {
-    if (role == GP_CUDA_BEGIN_CAPTURE)
+    if (GP_UNLIKELY(role == GP_CUDA_BEGIN_CAPTURE))
         gp_cuda_capture_began();
     else if (role == GP_CUDA_STOP_PROFILER)
         set_pause(true);
-    else if (treatment == MUTED || call->correlationId == thread.counted_call)
+    else if (treatment == MUTED || call->correlationId == thread->counted_call)
         return;
-    else if (role == GP_CUDA_KERNEL_LAUNCH && thread.pauses == gp_cuda_pauses_so_far())
+    else if (GP_LIKELY(role == GP_CUDA_KERNEL_LAUNCH && thread->pauses == gp_cuda_pauses_so_far()))
         gp_cuda_kernel_launched(call, treatment == NEW_KERNEL);
     else if (role == GP_CUDA_GRAPH_LAUNCH)
         gp_cuda_scan_buffers(); /* a graph's kernels can change between its launches */
@@ -136,8 +139,8 @@ static void after_success(enum gp_cuda_role role, enum treatment treatment,
         gp_cuda_flush_if_affordable();
 }
 
-static void leave(struct gp_cuda_function *function, enum treatment treatment,
-                  const CUpti_CallbackData *call)
+static void leave(struct thread *thread, struct gp_cuda_function *function,
+                  enum treatment treatment, const CUpti_CallbackData *call)
 {
     const int32_t *result = function->role == GP_CUDA_NO_STATUS ? NULL : call->functionReturnValue;
     if (treatment >= NESTED && result)
@@ -146,10 +149,10 @@ static void leave(struct gp_cuda_function *function, enum treatment treatment,
         gp_call_return_void();
     if (!result || treatment == NESTED || treatment == DROPPED)
         return;
-    if (function->role == GP_CUDA_END_CAPTURE)
+    if (GP_UNLIKELY(function->role == GP_CUDA_END_CAPTURE))
         gp_cuda_capture_ended(); /* a capture that fails is over too */
     else if (*result == CUDA_SUCCESS)
-        after_success(function->role, treatment, call);
+        after_success(thread, function->role, treatment, call);
 }
 
 static void report_fatal_error(const struct state_notification *notification)
@@ -160,39 +163,43 @@ static void report_fatal_error(const struct state_notification *notification)
               notification->result, notification->message ? notification->message : "no reason");
 }
 
-static void trace_call(bool is_runtime, CUpti_CallbackId id, const CUpti_CallbackData *call)
+GP_HOT static void trace_call(struct thread *thread, bool is_runtime, CUpti_CallbackId id,
+                              const CUpti_CallbackData *call)
 {
     struct gp_cuda_function *function = function_of(is_runtime, id);
+    if (GP_UNLIKELY(!function))
+        return;
     bool is_entry = call->callbackSite == CUPTI_API_ENTER;
-    if (gp_cuda_is_light && function->role == GP_CUDA_INSTANTIATE)
+    if (GP_UNLIKELY(function->role == GP_CUDA_INSTANTIATE) && gp_cuda_is_light)
         gp_cuda_note_instantiation(is_entry);
     if (is_entry)
-        set_treatment(function, call, enter(is_runtime, function, call));
+        set_treatment(function, call, enter(thread, is_runtime, function, call));
     else
-        leave(function, take_treatment(function, call), call);
+        leave(thread, function, take_treatment(function, call), call);
 }
 
 /* Counting lies inside the recorded call, and follows some that are not recorded. */
-static void count_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
+static void count_driver_call(struct thread *thread, CUpti_CallbackId id,
+                              const CUpti_CallbackData *call)
 {
     bool is_entry = call->callbackSite == CUPTI_API_ENTER;
     const struct gp_cuda_function *function = function_of(false, id);
-    if (is_entry && function)
-        trace_call(false, id, call);
-    if (!thread.hidden) {
+    if (is_entry)
+        trace_call(thread, false, id, call);
+    if (!thread->hidden) {
         int saved_errno = errno;
-        thread.hidden = true;
+        thread->hidden = true;
         if (!is_entry)
             gp_cuda_count_return(id, call);
-        else if (gp_cuda_count_call(id, call, thread.is_muted,
+        else if (gp_cuda_count_call(id, call, thread->is_muted,
                                     function ? function->role == GP_CUDA_COPY
                                              : gp_cuda_serves_work && gp_cuda_serves_copy(id)))
-            thread.counted_call = call->correlationId;
-        thread.hidden = false;
+            thread->counted_call = call->correlationId;
+        thread->hidden = false;
         errno = saved_errno;
     }
-    if (!is_entry && function)
-        trace_call(false, id, call);
+    if (!is_entry)
+        trace_call(thread, false, id, call);
 }
 
 static void follow_context(bool is_new, CUcontext context)
@@ -221,39 +228,53 @@ static void record_resource(CUpti_CallbackId id, const CUpti_ResourceData *resou
 static void follow_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 {
     int saved_errno = errno;
-    bool was_hidden = thread.hidden;
-    thread.hidden = true;
+    bool was_hidden = this_thread.hidden;
+    this_thread.hidden = true;
     if (gp_cuda_serves_work)
         gp_cuda_serve_resource(id, resource);
     if (followed_resources >> id & 1)
         record_resource(id, resource);
-    thread.hidden = was_hidden;
+    this_thread.hidden = was_hidden;
     errno = saved_errno;
 }
 
-static void follow_call(bool is_runtime, CUpti_CallbackId id, const CUpti_CallbackData *call)
+__attribute__((noinline)) static void share_call(struct thread *thread, bool is_runtime,
+                                                 CUpti_CallbackId id,
+                                                 const CUpti_CallbackData *call)
 {
-    bool is_served = gp_cuda_serves && !thread.hidden;
+    bool is_served = gp_cuda_serves && !thread->hidden;
     if (is_served && call->callbackSite == CUPTI_API_ENTER)
         gp_cuda_serve_entry(is_runtime, id, call);
     if (!is_runtime && counts_kernels)
-        count_driver_call(id, call);
-    else if (function_of(is_runtime, id))
-        trace_call(is_runtime, id, call);
+        count_driver_call(thread, id, call);
+    else
+        trace_call(thread, is_runtime, id, call);
     if (is_served && call->callbackSite != CUPTI_API_ENTER)
         gp_cuda_serve_exit(is_runtime, id, call);
 }
 
-static void callback(void *context, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                     const void *data)
+GP_COLD static void follow_news(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
-    (void)context;
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        follow_call(domain == CUPTI_CB_DOMAIN_RUNTIME_API, id, data);
-    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         follow_resource(id, data);
     else if (domain == STATE_DOMAIN)
         report_fatal_error(data);
+}
+
+GP_HOT static void callback(void *context, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                            const void *data)
+{
+    (void)context;
+    struct thread *thread = &this_thread;
+    __asm__("" : "+r"(thread)); /* or GCC goes back to the name */
+    const CUpti_CallbackData *call = data;
+    bool is_runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+    if (!is_runtime && domain != CUPTI_CB_DOMAIN_DRIVER_API)
+        follow_news(domain, id, data);
+    else if (GP_UNLIKELY(gp_cuda_serves || counts_kernels))
+        share_call(thread, is_runtime, id, call);
+    else if (is_runtime || wants_nested_calls || call->correlationId != thread->runtime_call)
+        trace_call(thread, is_runtime, id, call);
 }
 
 bool gp_cuda_attach(struct gp_cuda_failure *failure)

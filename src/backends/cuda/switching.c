@@ -126,17 +126,21 @@ static void switch_activity(enum activity wanted)
         gp_cuda_await_pc_sampling();
 }
 
+GP_COLD static bool try_switch(enum activity found, enum activity wanted)
+{
+    if (found == ON && !gp_cuda_can_pause_pc_sampling())
+        return false;
+    if (found == SWITCHING || !atomic_compare_exchange_strong(&activity, &found, SWITCHING))
+        return found == ON;
+    switch_activity(wanted);
+    return wanted == ON;
+}
+
 bool gp_cuda_follow_pause(void)
 {
     enum activity wanted = gp_is_paused() ? OFF : ON;
     enum activity found = activity;
-    if (found == ON && wanted == OFF && !gp_cuda_can_pause_pc_sampling())
-        return false;
-    if (found == wanted || found == SWITCHING ||
-        !atomic_compare_exchange_strong(&activity, &found, SWITCHING))
-        return found == ON;
-    switch_activity(wanted);
-    return wanted == ON;
+    return found == wanted ? found == ON : try_switch(found, wanted);
 }
 
 CUptiResult gp_cuda_start_records(const struct gp_foreign_layout *layout)

@@ -47,32 +47,39 @@ static _Atomic uint64_t *place_of(uint64_t key)
     return &known_kernels[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - KNOWN_BITS)];
 }
 
-bool gp_cuda_kernel_is_new(const CUpti_CallbackData *call)
+GP_COLD static void before_new_kernel(const CUpti_CallbackData *call)
 {
-    if (!call->symbolName)
-        return true;
-    if (atomic_load(place_of(kernel_key(call))) == kernel_key(call))
-        return false;
     int saved_errno = errno;
-    if (atomic_load(&has_unloaded))
+    if (call->symbolName && atomic_load(&has_unloaded))
         gp_cuda_expect_name(call->correlationId, call->symbolName);
     errno = saved_errno;
+}
+
+bool gp_cuda_kernel_is_new(const CUpti_CallbackData *call)
+{
+    if (call->symbolName && atomic_load(place_of(kernel_key(call))) == kernel_key(call))
+        return false;
+    before_new_kernel(call);
     return true;
 }
 
-void gp_cuda_kernel_launched(const CUpti_CallbackData *call, bool is_new)
+GP_COLD static void after_new_kernel(const CUpti_CallbackData *call)
 {
     uint32_t launch = call->correlationId;
-    if (!atomic_load(&open_captures))
-        atomic_store_explicit(&unchecked_launch, launch, memory_order_release);
-    if (!is_new)
-        return;
     int saved_errno = errno;
     gp_cuda_scan_buffers();
     if (gp_cuda_saw_launch(launch) &&
         (!atomic_load(&has_unloaded) || gp_cuda_name_was_right(launch)))
         atomic_store(place_of(kernel_key(call)), kernel_key(call));
     errno = saved_errno;
+}
+
+void gp_cuda_kernel_launched(const CUpti_CallbackData *call, bool is_new)
+{
+    if (!atomic_load(&open_captures))
+        atomic_store_explicit(&unchecked_launch, call->correlationId, memory_order_release);
+    if (is_new)
+        after_new_kernel(call);
 }
 
 void gp_cuda_look_for_takeover(void)

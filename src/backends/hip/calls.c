@@ -11,7 +11,7 @@ _Atomic int gp_hip_open_captures;
 static int device_count;
 static _Atomic bool has_numbered_devices;
 
-__attribute__((noinline, cold)) struct gp_hip_thread *gp_hip_find_thread(void)
+GP_COLD struct gp_hip_thread *gp_hip_find_thread(void)
 {
     static _Thread_local struct gp_hip_thread thread;
     return gp_hsa_hip_thread = &thread;

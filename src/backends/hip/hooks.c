@@ -124,7 +124,7 @@ struct gp_hip_loan {
 };
 
 /* The first is never lent. */
-__attribute__((noinline, cold)) static struct gp_hip_loan *find_loans(void)
+GP_COLD static struct gp_hip_loan *find_loans(void)
 {
     static _Thread_local struct gp_hip_loan loans[1 + NESTING_LIMIT];
     loans[NESTING_LIMIT].is_deepest = true;

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "backends/host/cfi.h"
+#include "support/macros.h"
 
 enum gp_owner {
     GP_OF_PROGRAM,
@@ -49,7 +50,7 @@ __attribute__((no_sanitize("thread"))) static inline void
 gp_find_place(uint64_t pc, uint32_t generation, struct gp_place *place)
 {
     const struct gp_cached_place *entry = gp_entries_for(pc);
-    if (__builtin_expect(entry->pc != pc, false))
+    if (GP_UNLIKELY(entry->pc != pc))
         entry++;
     uint32_t version = atomic_load_explicit(&entry->version, memory_order_acquire);
     bool matches = entry->pc == pc && entry->generation == generation;

@@ -58,7 +58,7 @@ UNSANITIZED ALWAYS_INLINE bool load(const struct stack *stack, bool is_live, uin
                                     uint64_t *value)
 {
     uint64_t offset = address - stack->begin, word;
-    if (__builtin_expect(offset < stack->size && stack->size - offset >= sizeof word, true))
+    if (GP_LIKELY(offset < stack->size && stack->size - offset >= sizeof word))
         word = *(const volatile uint64_t *)(stack->bytes + offset);
     else if (!is_live || gp_copy_memory(&word, address, sizeof word) != sizeof word)
         return false;

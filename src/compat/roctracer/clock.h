@@ -4,6 +4,7 @@
 #define GP_ROCTRACER_CLOCK_H
 
 #include "format/clock.h"
+#include "support/macros.h"
 
 #define GP_RT_RATE_BITS 32
 
@@ -21,7 +22,7 @@ uint64_t gp_rt_read_clock_slowly(struct gp_rt_clock *clock);
 static inline uint64_t gp_rt_now(struct gp_rt_clock *clock)
 {
     uint64_t ticks = gp_read_counter() - clock->paired.ticks;
-    uint64_t ns = __builtin_expect(ticks < clock->window, 1)
+    uint64_t ns = GP_LIKELY(ticks < clock->window)
                       ? clock->paired.ns + (ticks * clock->rate >> GP_RT_RATE_BITS)
                       : gp_rt_read_clock_slowly(clock);
     return clock->latest_ns = ns > clock->latest_ns ? ns : clock->latest_ns;

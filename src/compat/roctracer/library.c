@@ -65,7 +65,7 @@ void gp_tell_hsa_event(unsigned event, const void *data)
 static bool entered(const struct gp_call *call, uint64_t *note)
 {
     *note = gp_rt_entered(call) ? IS_TRACED : 0;
-    if (GP_RT_UNLIKELY(is_used(ACTIVITY_DOMAIN_HSA_EVT)) && HSA_EVENTS(entered(call)))
+    if (GP_UNLIKELY(is_used(ACTIVITY_DOMAIN_HSA_EVT)) && HSA_EVENTS(entered(call)))
         *note |= HAS_EVENTS;
     return *note;
 }

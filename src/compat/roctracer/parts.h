@@ -12,8 +12,6 @@
 #include "roctracer/roctracer_ext.h"
 #include "roctracer/roctracer_gpuprof.h"
 
-#define GP_RT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
 /* ---- library.c ---- */
 
 extern _Atomic bool gp_rt_is_stopped;
@@ -138,8 +136,7 @@ struct gp_rt_thread *gp_rt_prepare_thread(void);
 static inline struct gp_rt_thread *gp_rt_thread(void)
 {
     struct gp_rt_thread *thread = gp_rt_own_thread;
-    return GP_RT_UNLIKELY(!thread || thread->pid != gp_process_id()) ? gp_rt_prepare_thread()
-                                                                     : thread;
+    return GP_UNLIKELY(!thread || thread->pid != gp_process_id()) ? gp_rt_prepare_thread() : thread;
 }
 
 uint64_t gp_rt_new_correlation(struct gp_rt_thread *thread, bool launches);

@@ -83,10 +83,10 @@ static inline void gp_rt_store(struct gp_rt_thread *thread, const struct gp_rt_r
     uint32_t count = prefix ? 2 : 1;
     do {
         struct gp_rt_chunk *chunk = thread->lanes[0].chunk;
-        if (GP_RT_UNLIKELY(!chunk || thread->lanes[0].pool != gp_rt_pool_of(route)))
+        if (GP_UNLIKELY(!chunk || thread->lanes[0].pool != gp_rt_pool_of(route)))
             continue;
         uint32_t used = atomic_load_explicit(&chunk->used, memory_order_relaxed);
-        if (GP_RT_UNLIKELY(used + count > chunk->room))
+        if (GP_UNLIKELY(used + count > chunk->room))
             continue;
         activity_record_t *slot = &chunk->records[used];
         __builtin_prefetch((void *)((uintptr_t)slot + GP_RT_PREFETCHED * sizeof *slot), 1);

@@ -100,7 +100,7 @@ bool gp_rt_call_back(uint32_t domain, uint32_t operation, const void *data)
     uint32_t version = route->version;
     activity_rtapi_callback_t callback = route->callback;
     void *argument = route->argument;
-    if (GP_RT_UNLIKELY(version & 1 || version != route->version)) {
+    if (GP_UNLIKELY(version & 1 || version != route->version)) {
         gp_rt_lock();
         callback = route->callback;
         argument = route->argument;

@@ -32,8 +32,8 @@ static _Atomic roctx_range_id_t last_range_id;
 static _Thread_local int open_ranges __attribute__((tls_model("initial-exec")));
 
 /* Out of line, so that its stack frame costs the usual path nothing. */
-__attribute__((cold, noinline)) static void call_tracer(enum tracer_operation operation,
-                                                        const char *message, roctx_range_id_t id)
+GP_COLD static void call_tracer(enum tracer_operation operation, const char *message,
+                                roctx_range_id_t id)
 {
     struct {
         const char *message;
