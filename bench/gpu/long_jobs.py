@@ -13,10 +13,10 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from statistics import fmean, median, stdev
+from statistics import fmean, variance
 from typing import Any
 
-from run import PATIENCE_S, Setup, Trainer, output_of, print_table, recorded_events, recorder
+from run import PATIENCE_S, Setup, Trainer, floor, output_of, print_table, recorded_events, recorder
 
 STEPS_PER_TURN = 2
 
@@ -31,12 +31,24 @@ def capture(setup: Setup, trainer: Trainer) -> None:
         trainer.take_turn()
 
 
-def describe_cost(times: list[float], baseline: list[float], copies: int) -> str:
-    """The mean counts, since a median would leave out the windows of --light."""
-    added = [100 * (ms - base) / fmean(baseline) for ms, base in zip(times, baseline, strict=True)]
-    error = 1.96 * stdev(added) / math.sqrt(len(added))
-    each = " ".join(f"{fmean(added[copy::copies]):+.1f}%" for copy in range(copies))
-    return f"{fmean(times):6.2f} {fmean(added):+6.2f}% ±{error:.2f} {median(added):+6.2f}%  {each}"
+def print_costs(times: dict[str, list[float]], copies: int) -> None:
+    """Means, since a median would leave out the windows of --light. Processes of one mode differ
+    by more than their rounds explain, so the interval comes from the spread between them."""
+    base = fmean(times["baseline"])
+    added = {
+        mode: [100 * (fmean(ms[copy::copies]) / base - 1) for copy in range(copies)]
+        for mode, ms in times.items()
+    }
+    error = 2 * math.sqrt(2 * fmean(map(variance, added.values())) / copies)
+    print_table(
+        f"train_step, {len(times['baseline'])} rounds: ms a step, mean added time"
+        f" (95% interval ±{error:.2f}), each process",
+        {
+            mode: f"{fmean(times[mode]):6.2f} {fmean(each):+6.2f}%  "
+            + " ".join(f"{percent:+.1f}%" for percent in each)
+            for mode, each in added.items()
+        },
+    )
 
 
 def cost(setup: Setup, seconds: float) -> None:
@@ -52,11 +64,7 @@ def cost(setup: Setup, seconds: float) -> None:
         for copy in range(setup.copies):
             for mode in random.sample(list(groups), len(groups)):
                 times[mode].append(groups[mode][copy].take_turn(STEPS_PER_TURN))
-    print_table(
-        f"train_step, {len(times['baseline'])} rounds: ms a step, mean added time with its 95%"
-        " interval, median, each process",
-        {mode: describe_cost(ms, times["baseline"], setup.copies) for mode, ms in times.items()},
-    )
+    print_costs(times, setup.copies)
     for trainer in trainers:
         trainer.dismiss()
     for trainer in trainers:
@@ -109,13 +117,13 @@ def main() -> None:
 
     build = arguments.build.resolve()
     programs = build / "tests" / "bin"
-    floor = ["env", "FLOOR_IS_OFF=1", f"CUDA_INJECTION64_PATH={programs}/libcupti-floor.so"]
     modes: dict[str, Callable[[str], list[str]]] = {
         "baseline": lambda _: [],
         "control": lambda _: [],
         "paused": recorder(build, "--paused"),
         "captured": recorder(build, "--paused"),
-        "CUPTI off": lambda _: floor,
+        "floor": floor(programs, "IS_PAUSED"),
+        "callbacks": floor(programs, "IS_PAUSED", "CALLS_BACK"),
         "light": recorder(build, "--light"),
     }
     print(output_of(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]))

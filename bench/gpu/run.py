@@ -72,7 +72,7 @@ def run_storm(setup: Setup, mode: str, *options: str) -> tuple[float, float]:
     printed = fields(output_of(command))
     took_ms = (time.perf_counter() - begin) * 1e3
     launches = int(printed["total_launches"])
-    if mode == "floor" and int(printed["discarded_bytes"]) < launches:
+    if mode in ("floor", "callbacks") and int(printed["discarded_bytes"]) < launches:
         sys.exit("the floor traced nothing")
     if mode == "gpuprof" and recorded_events(setup, command[3])["kernels"] != launches:
         sys.exit("gpuprof missed kernels")
@@ -190,6 +190,11 @@ def recorder(build: Path, *options: str) -> Callable[[str], list[str]]:
     return lambda output: [f"{build}/bin/gpuprof", "record", "-o", output, "-q", *options, "--"]
 
 
+def floor(programs: Path, *variables: str) -> Callable[[str], list[str]]:
+    injection = f"CUDA_INJECTION64_PATH={programs}/libcupti-floor.so"
+    return lambda _: ["env", injection, *(f"FLOOR_{name}=1" for name in variables)]
+
+
 def main() -> None:
     parts = {part.__name__: part for part in (storm, train, start, size)}
     parser = argparse.ArgumentParser(description=__doc__)
@@ -208,7 +213,8 @@ def main() -> None:
     modes: dict[str, Callable[[str], list[str]]] = {
         "baseline": lambda _: [],
         "control": lambda _: [],
-        "floor": lambda _: ["env", f"CUDA_INJECTION64_PATH={programs}/libcupti-floor.so"],
+        "floor": floor(programs),
+        "callbacks": floor(programs, "CALLS_BACK"),
         "gpuprof": recorder(build),
         **{other.name: recorder(other) for other in arguments.also},
     }

@@ -4,6 +4,7 @@ For each count that it reads from the pipe ORDERS, it writes the mean time of a 
 peak memory in MiB to the pipe ANSWERS.
 """
 
+import ctypes
 import importlib
 import os
 import resource
@@ -27,6 +28,10 @@ def main() -> None:
     step = importlib.import_module("train_step").build_step()
     for _ in range(WARMUP_STEPS):
         step()
+    if "FLOOR_IS_PAUSED" in os.environ:  # a capture, as the floor can make it
+        for on in True, False:
+            ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).switch_records(on)
+            step()
     pin_working_threads(int(core))
     with open(orders_path, encoding="ascii") as orders:
         with open(answers_path, "w", buffering=1, encoding="ascii") as answers:

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import sys
+import time
 from collections import Counter, defaultdict
 from importlib.util import find_spec
 from itertools import chain
@@ -113,6 +114,34 @@ def test_a_switch_holds_from_the_next_launch(tmp_path, words, options, recorded,
     recording = record(tmp_path, PACED, *words.split(), options=options, env=env)
     whole_kernels(recording)
     assert numbers(recording) == recorded
+
+
+def busy_threads(pid):
+    tasks = Path(f"/proc/{pid}/task").iterdir()
+    user_ticks = [int((task / "stat").read_text().rsplit(")")[-1].split()[11]) for task in tasks]
+    return sum(ticks >= 10 for ticks in user_ticks)
+
+
+@pytest.mark.parametrize("major", [12, 13])
+@pytest.mark.parametrize("attempt", range(3))
+def test_threads_that_launch_as_the_first_window_opens_are_all_followed(job, attempt, major):
+    """CUPTI loses threads if its callbacks are switched off under them. This switches them on."""
+    command = ["sh", "-c", 'echo $$; exec "$0" -t 4 -n 1000000000', STORM]
+    storm = job.run("--paused", command=command, env=cupti(major))
+    wait_until(lambda: busy_threads(storm.pid) >= 4)
+    for order in "start", "stop", "start", "stop":
+        job.ctl(order)
+        time.sleep(0.2)
+    os.kill(storm.pid, signal.SIGTERM)
+    storm.process.communicate()
+    recording = Recording(job.path)
+    second = recording.table("windows")[1]["begin_ns"]
+    kernels = [row for row in recording.table("kernels") if (row["launch_ns"] or 0) > second]
+    assert len({row["tid"] for row in kernels}) == 4
+    calls = [row for row in recording.table("calls") if row["begin_ns"] > second]
+    assert {row["name"] for row in calls} == {"cudaLaunchKernel"}
+    assert len({row["correlation"] for row in calls}) == len(calls)
+    assert len(kernels) == pytest.approx(len(calls), abs=8)
 
 
 def test_calls_that_span_a_switch_from_outside_stay_balanced(job):
