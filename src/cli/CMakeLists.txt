@@ -30,7 +30,7 @@ dependency(libyaml-dev yaml.h libyaml.a yaml)
 dependency(libyajl-dev yajl/yajl_parse.h libyajl_s.a yajl)
 dependency(libotf2-trace-dev otf2/otf2.h libotf2.a otf2)
 dependency(zlib1g-dev zlib.h libz.a z)
-target_link_libraries(tool PUBLIC dl m pthread)
+target_link_libraries(tool PUBLIC dl m pthread rt)
 if(GPUPROF_SANITIZE MATCHES undefined) # else a third of each start goes into relocating its tables
   target_link_options(tool INTERFACE -no-pie)
 endif()

@@ -1,10 +1,9 @@
 #include "reader/names.h"
 
-#include <demangle.h>
-#include <setjmp.h>
 #include <stdlib.h>
 
 #include "format/hash.h"
+#include "reader/demangle.h"
 #include "reader/short_name.h"
 #include "support/input_limits.h"
 
@@ -71,44 +70,18 @@ struct gp_name gp_intern_marker(struct gp_names *names, const char *text, size_t
     return name;
 }
 
-struct demangling {
-    struct gp_bytes text;
-    size_t limit;
-    jmp_buf way_out;
-};
-
-static void add_piece(const char *piece, size_t size, void *context)
-{
-    struct demangling *demangling = context;
-    if (demangling->text.count + size > demangling->limit)
-        longjmp(demangling->way_out, 1); /* the demangler allocates only on the stack */
-    gp_bytes_print(&demangling->text, "%.*s", (int)size, piece);
-}
-
-/* A symbol may refer to its own parts, so a few bytes more can double the name. */
-static bool try_demangling(struct demangling *demangling, const char *symbol)
-{
-    if (setjmp(demangling->way_out))
-        return false;
-    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI, add_piece, demangling) &&
-           demangling->text.count;
-}
-
 static struct gp_kernel_names demangle(struct gp_names *names, struct gp_name symbol)
 {
     struct gp_kernel_names *known = GP_AT(names->kernels, symbol.id);
     if (known->demangled.text)
         return *known;
-    struct demangling demangling = {.limit = (size_t)symbol.size * GP_DEMANGLED_LIMIT};
-    const char *text = try_demangling(&demangling, symbol.text)
-                           ? (const char *)demangling.text.items
-                       : symbol.size ? symbol.text
-                                     : "(unnamed kernel)";
+    char *demangled = gp_demangle(symbol.text);
+    const char *text = demangled ? demangled : symbol.size ? symbol.text : "(unnamed kernel)";
     char *shortened = gp_short_name(text);
     known->demangled = gp_intern(names, text, strlen(text));
     known->shortened = gp_intern(names, shortened, strlen(shortened));
     free(shortened);
-    free(demangling.text.items);
+    free(demangled);
     return *known;
 }
 

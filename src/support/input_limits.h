@@ -46,8 +46,10 @@
 
 /* ---- Code ---- */
 
-#define GP_DEMANGLED_LIMIT 256 /* times the size of the symbol */
-#define GP_INLINING_LIMIT 1024 /* functions in each other, or other entries of DWARF */
+#define GP_SYMBOL_LIMIT 8192
+#define GP_DEMANGLING_LIMIT_MS 20 /* of CPU time, for one symbol */
+#define GP_DEMANGLED_LIMIT 256    /* times the size of the symbol */
+#define GP_INLINING_LIMIT 1024    /* functions in each other, or other entries of DWARF */
 #define GP_SOURCE_FILE_LIMIT (32 << 20)
 #define GP_SOURCE_LINE_LIMIT 2000000
 

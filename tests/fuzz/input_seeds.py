@@ -216,7 +216,7 @@ INPUT_TARGETS = {
         512,
         words_of("format/job_key.c", "format/process.h", "cli/rocprof/settings.?"),
     ),
-    "names": (NAMES, 1024, words_of("reader/short_name.c")),
+    "names": (NAMES, 8192, words_of("reader/short_name.c")),
     "elf": (binaries, 40 << 10, ()),
     "unwind_tables": (unwind_tables, 256, ()),
     "tool_output": (TOOL_OUTPUT, 1024, ()),

@@ -143,17 +143,37 @@ def test_long_run_of_spans_that_outlast_each_other(tmp_path):
     assert found == [f"{count},{count * count}"]
 
 
-def doubling_symbol(levels):
-    """Each of its arguments is a pair of the one before."""
+def doublings(levels):
+    """Each is a pair of the one before."""
     digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-    return "_Z1f1pIiiE" + "".join(f"S_IS{digits[n]}_S{digits[n]}_E" for n in range(levels))
+    return "1pIiiE" + "".join(f"S_IS{digits[n]}_S{digits[n]}_E" for n in range(levels))
+
+
+def reported_names(folder, symbols):
+    rows = "".join(f"{n},{symbol}\n" for n, symbol in enumerate(symbols))
+    capped(folder, IMPORT, {"in": "Index,KernelName\n" + rows})
+    capped(folder, "report made", {})
+    return [row["name"] for row in Recording(folder / "made").table("kernels")]
 
 
 def test_a_name_that_would_be_gigabytes_stays_mangled_and_deep_ones_are_shortened(tmp_path):
     deep = "f<" + "(" * 50_000 + ")" * 50_000 + ">()"
-    names = [doubling_symbol(1), doubling_symbol(35), deep]
-    rows = "".join(f"{n},{name}\n" for n, name in enumerate(names))
-    capped(tmp_path, IMPORT, {"in": "Index,KernelName\n" + rows})
-    capped(tmp_path, "report made", {})
-    found = [row["name"] for row in Recording(tmp_path / "made").table("kernels")]
+    names = ["_Z1f" + doublings(1), "_Z1f" + doublings(35), deep]
+    found = reported_names(tmp_path, names)
     assert found == ["f(p<int, int>, p<p<int, int>, p<int, int> >)", *names[1:]]
+
+
+def test_a_symbol_that_would_take_minutes_or_the_whole_stack_stays_mangled(tmp_path):
+    silent = f"_Z1fDpFv{doublings(35)}E"  # searched for a pack before anything is written
+    scopes = "_Z1fIiEv" + "1pIiE" * 800 + "RT_" * 1300
+    nested = "_Z1f" + "P" * 8000 + "i"
+    found = reported_names(tmp_path, [silent, scopes, nested, "_Z1fv"])
+    assert found == [silent, scopes, nested, "f()"]
+
+
+def test_a_symbol_of_a_template_library_is_demangled_up_to_the_limit(tmp_path):
+    symbols = ["_Z2fn" + "15abcdefghijklmnoIiE" * 409 + "i" * count for count in (7, 8)]
+    assert len(symbols[0]) == 8192
+    long, too_long = reported_names(tmp_path, symbols)
+    assert long == f"fn({'abcdefghijklmno<int>, ' * 409}{'int, ' * 6}int)"
+    assert too_long == symbols[1]
