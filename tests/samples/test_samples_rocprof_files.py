@@ -176,7 +176,9 @@ def test_hsa_calls(runs):
     dispatches = len(theirs.tables["KERN"])
     assert found[-dispatches:] == expected[-dispatches:]
     calls = len(expected) - dispatches
-    assert found[:calls] == expected[:calls]
+    # HIP waits for its streams in the order of a hash set, which swaps only the queues' indexes.
+    assert [row["Name"] for row in found[:calls]] == [row["Name"] for row in expected[:calls]]
+    assert unordered(found[:calls]) == unordered(expected[:calls])
     # AMD's stops as the program exits, before HIP cleans up.
     assert all(re.search("destroy|free|shut_down", row["Name"]) for row in found[calls:-dispatches])
 
