@@ -93,6 +93,7 @@ def storm(setup: Setup) -> None:
     times: dict[str, list[float]] = {mode: [] for mode in setup.modes}
     for mode in shuffled_rounds(list(times), setup.rounds):
         times[mode].append(run_storm(setup, mode)[0])
+        print(f"{mode}={times[mode][-1]:.0f}", end=" ", flush=True)  # should the run be cut short
     print_table(
         f"launch_storm: ns a launch, added time, range of {setup.rounds} runs",
         {

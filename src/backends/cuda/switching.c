@@ -1,9 +1,9 @@
 /* Switches CUPTI's records. For a pause, the program's next call does that, so that the switch
  * falls between two launches of its thread.
  *
- * Once any kind has been on, CUPTI takes part in every launch for good. So a process that begins
- * with a pause leaves them alone until it ends. cuptiFinalize would undo that too, but it waits for
- * running kernels, and crashes programs that launch from several threads. */
+ * Once a kind is switched on after cuInit, CUPTI takes part in every launch for good. So a process
+ * that begins with a pause leaves them alone until that ends. cuptiFinalize would undo it, but
+ * waits for running kernels, and crashes programs that launch from several threads. */
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
