@@ -3,6 +3,7 @@
 #include "reader/demangle.h"
 
 #include <demangle.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -12,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "format/clock.h"
 #include "support/input_limits.h"
 #include "support/memory.h"
 
@@ -49,28 +51,38 @@ static void give_up(int number, siginfo_t *info, void *context)
         siglongjmp(((struct demangling *)info->si_value.sival_ptr)->way_out, 1);
 }
 
+/* For good, since two readers may demangle at once. */
+static void set_handler(void)
+{
+    struct sigaction action = {.sa_sigaction = give_up, .sa_flags = SA_SIGINFO | SA_NODEFER};
+    sigaction(SIGVTALRM, &action, NULL);
+}
+
 static bool try_in_time(struct demangling *demangling, const char *symbol)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_handler);
+    sigset_t expiry;
+    sigemptyset(&expiry);
+    sigaddset(&expiry, SIGVTALRM);
+    pthread_sigmask(SIG_UNBLOCK, &expiry, NULL); /* a spare thread begins with all blocked */
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = SIGVTALRM,
                              .sigev_value.sival_ptr = demangling,
                              ._sigev_un._tid = (pid_t)syscall(SYS_gettid)};
-    struct sigaction action = {.sa_sigaction = give_up, .sa_flags = SA_SIGINFO | SA_NODEFER}, old;
     timer_t timer;
     bool has_timer = !timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer);
     volatile bool is_done = false;
-    sigaction(SIGVTALRM, &action, &old);
     if (!sigsetjmp(demangling->way_out, false)) {
-        struct itimerspec limit = {.it_value.tv_nsec = GP_DEMANGLING_LIMIT_MS * 1000000L};
+        struct itimerspec limit = {.it_value.tv_nsec = GP_DEMANGLING_LIMIT_MS * GP_NS_PER_MS};
         if (has_timer)
             timer_settime(timer, 0, &limit, NULL);
         is_done = cplus_demangle_v3_callback(symbol, OPTIONS, add_piece, demangling);
     }
-    if (has_timer)
+    if (has_timer) {
         timer_settime(timer, 0, &(struct itimerspec){0}, NULL); /* it may fire until here */
-    sigaction(SIGVTALRM, &old, NULL);
-    if (has_timer)
         timer_delete(timer);
+    }
     return is_done;
 }
 

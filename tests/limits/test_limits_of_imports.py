@@ -171,6 +171,15 @@ def test_a_symbol_that_would_take_minutes_or_the_whole_stack_stays_mangled(tmp_p
     assert found == [silent, scopes, nested, "f()"]
 
 
+def test_the_second_reader_of_a_long_timeline_gives_such_symbols_up_too(tmp_path):
+    symbols = [f"_Z1{letter}DpFv{doublings(35)}E" for letter in "fghijk"]
+    rows = "".join(f"{n},{symbols[n // 50]},{10 * n + 10},{10 * n + 15}\n" for n in range(300))
+    capped(tmp_path, IMPORT, {"in": "Index,KernelName,BeginNs,EndNs\n" + rows})
+    line = "export made --format perfetto -o trace --viewer-limit 10"
+    said = capped(tmp_path, line, {}, memory=2048 * MIB).stderr  # room for a second thread
+    assert "more than Perfetto can open" in said
+
+
 def test_a_symbol_of_a_template_library_is_demangled_up_to_the_limit(tmp_path):
     symbols = ["_Z2fn" + "15abcdefghijklmnoIiE" * 409 + "i" * count for count in (7, 8)]
     assert len(symbols[0]) == 8192
